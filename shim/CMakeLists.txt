@@ -1,0 +1,24 @@
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+
+# Only libdw's headers are needed: the shim loads the library when it has lines to read.
+find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
+require(LIBDW_INCLUDE_DIR libdw-dev elfutils-devel)
+
+# What the command and the unit tests share with the shim.
+file(GLOB core_sources CONFIGURE_DEPENDS
+     base/*.c diagnose/*.c probe/*.c real/*.c report/*.c stack/*.c)
+add_library(cudaguard_core STATIC ${core_sources})
+target_include_directories(cudaguard_core PUBLIC . ../include)
+target_compile_options(cudaguard_core PUBLIC -fasynchronous-unwind-tables -ftls-model=initial-exec
+                       PRIVATE "SHELL:-idirafter ${LIBDW_INCLUDE_DIR}")
+target_link_libraries(cudaguard_core PUBLIC dl pthread)
+
+file(GLOB shim_sources CONFIGURE_DEPENDS hooks/*.c hooks/*.S watch/*.c)
+add_library(cudaguard SHARED ${shim_sources})
+target_link_libraries(cudaguard PRIVATE cudaguard_core)
+target_link_options(cudaguard PRIVATE LINKER:-z,nodelete,-z,now,--as-needed
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
+set_target_properties(cudaguard PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
+
+install(TARGETS cudaguard LIBRARY DESTINATION lib)
+install(FILES ../include/cudaguard.h DESTINATION include)

@@ -1,0 +1,32 @@
+/* File access that cannot hurt the process it runs in: no descriptor is kept, no FIFO is waited
+ * on, and a closed pipe or a file size limit raises no signal. Failures set errno. */
+#pragma once
+
+#include "base/common.h"
+
+typedef struct {
+    const unsigned char *data;
+    size_t size;
+} cg_bytes;
+
+/* Opens a regular file for reading. Returns -1 for anything else. */
+int cg_open_regular(const char *path, size_t *size);
+
+/* Maps a whole regular file. Returns false if it is empty. */
+bool cg_map_file(const char *path, cg_bytes *bytes);
+void cg_unmap_file(cg_bytes *bytes);
+
+bool cg_write_all(int descriptor, const char *data, size_t length);
+bool cg_append_file(const char *path, const char *data, size_t length);
+
+/* A reader sees the old content or the new, never a part. */
+bool cg_replace_file(const char *path, const char *data, size_t length);
+
+/* Creates a folder and its parents. */
+bool cg_make_folder(const char *path);
+
+/* Whether descriptor 2 is still standard error, and not a file that took its number. */
+bool cg_stderr_is_open(void);
+
+/* Prints "cudaguard: MESSAGE" on standard error, as one printable line. */
+void cg_complain(const char *format, ...) CG_PRINTF(1);

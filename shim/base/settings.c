@@ -1,0 +1,160 @@
+#include "base/settings.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+static const char *const mode_names[] = {"sync", "trace", "off"};
+
+const char *cg_mode_name(cg_mode mode) {
+    return mode_names[mode];
+}
+
+bool cg_parse_mode(const char *name, cg_mode *mode) {
+    for (size_t i = 0; i < CG_COUNT(mode_names); i++) {
+        if (cg_equal(name, mode_names[i])) {
+            *mode = (cg_mode)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+char *cg_absolute_path(const char *path) {
+    char folder[PATH_MAX];
+    if (path[0] == '/' || !getcwd(folder, sizeof folder))
+        return strdup(path);
+    char *absolute;
+    return asprintf(&absolute, "%s/%s", folder, path) < 0 ? NULL : absolute;
+}
+
+/* Reads up to `most` digits, and returns how many there were. */
+static size_t read_digits(const char **text, size_t most, uint64_t *number) {
+    size_t count = 0;
+    for (*number = 0; count < most && **text >= '0' && **text <= '9'; count++)
+        *number = *number * 10 + (uint64_t)(*(*text)++ - '0');
+    return count;
+}
+
+static bool parse_count(const char *text, uint64_t *count) {
+    uint64_t number;
+    if (read_digits(&text, 18, &number) == 0 || *text)
+        return false;
+    *count = number;
+    return true;
+}
+
+/* Not strtod, whose decimal point follows the job's locale. */
+bool cg_parse_seconds(const char *text, uint64_t *duration) {
+    uint64_t whole;
+    uint64_t fraction = 0;
+    size_t digits = read_digits(&text, 9, &whole);
+    if (*text == '.') {
+        text++;
+        size_t places = read_digits(&text, 9, &fraction);
+        digits += places;
+        for (; places < 9; places++)
+            fraction *= 10;
+    }
+    if (digits == 0 || (*text && !cg_equal(text, "s")))
+        return false;
+    *duration = whole * CG_SECOND + fraction;
+    return true;
+}
+
+static bool parse_mode(const char *value, cg_settings *settings) {
+    return cg_parse_mode(value, &settings->mode);
+}
+
+static bool parse_out(const char *value, cg_settings *settings) {
+    settings->out = cg_absolute_path(value);
+    return true;
+}
+
+static bool parse_log(const char *value, cg_settings *settings) {
+    settings->log = cg_absolute_path(value);
+    return true;
+}
+
+static bool parse_kernels(const char *value, cg_settings *settings) {
+    settings->kernels = strdup(value);
+    return true;
+}
+
+static bool parse_frameworks(const char *value, cg_settings *settings) {
+    settings->frameworks = strdup(value);
+    return true;
+}
+
+static bool parse_wait(const char *value, cg_settings *settings) {
+    uint64_t limit;
+    if (!cg_parse_seconds(value, &limit) || limit == 0)
+        return false;
+    settings->wait_limit = limit;
+    return true;
+}
+
+static bool parse_sync_after(const char *value, cg_settings *settings) {
+    return cg_ends_with(value, "s") ? cg_parse_seconds(value, &settings->sync_after_time)
+                                    : parse_count(value, &settings->sync_after_launches);
+}
+
+static bool parse_assert_text(const char *value, cg_settings *settings) {
+    bool on = cg_equal(value, "on") || cg_equal(value, "1");
+    if (!on && !cg_equal(value, "off") && !cg_equal(value, "0"))
+        return false;
+    settings->assert_text = on;
+    return true;
+}
+
+const cg_setting cg_setting_table[] = {
+    {"CUDAGUARD_MODE", "mode", "MODE", "sync (the default), trace or off", "sync, trace or off",
+     parse_mode},
+    {"CUDAGUARD_OUT", "out", "DIR", "keep the findings as JSON files in DIR", "a folder",
+     parse_out},
+    {"CUDAGUARD_LOG", "log", "FILE", "append reports to FILE instead of standard error", "a file",
+     parse_log},
+    {"CUDAGUARD_WAIT", "wait", "SECONDS", "wait at most this long for a launch (default 2)",
+     "a number of seconds above 0, such as 2 or 0.5", parse_wait},
+    {"CUDAGUARD_SYNC_AFTER", "sync-after", "N|Ns", "start waiting after N launches or N seconds",
+     "a number of launches, such as 50000, or of seconds, such as 90s", parse_sync_after},
+    {"CUDAGUARD_KERNELS", "kernels", "A,B", "wait only for kernels whose name contains A or B",
+     "parts of kernel names, separated by commas", parse_kernels},
+    {"CUDAGUARD_FRAMEWORKS", "frameworks", "A,B", "packages or paths that are not your code",
+     "package names or paths, separated by commas", parse_frameworks},
+    {"CUDAGUARD_ASSERT_TEXT", "assert-text", "on|off",
+     "read assertions as the driver prints them (default on)", "on or off", parse_assert_text},
+    {0},
+};
+
+static cg_settings current = {.wait_limit = 2 * CG_SECOND, .assert_text = true};
+
+static void read_environment(void) {
+    int saved_errno = errno;
+    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
+        const char *value = getenv(setting->variable);
+        if (!value || !*value || setting->parse(value, &current))
+            continue;
+        cg_complain("ignoring %s=%.100s: it must be %s", setting->variable, value,
+                    setting->accepted);
+        unsetenv(setting->variable);
+    }
+    const char *run = getenv(CG_RUN_VARIABLE);
+    current.run = run && *run ? strdup(run) : NULL;
+    current.start_folder = getcwd(NULL, 0);
+    current.start_time = cg_now();
+    current.launch_blocking = cg_equal(getenv("CUDA_LAUNCH_BLOCKING"), "1");
+    errno = saved_errno;
+}
+
+const cg_settings *cg_get_settings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return &current;
+}

@@ -1,0 +1,136 @@
+#include "diagnose/errors.h"
+
+static const struct {
+    int code;
+    const char *runtime, *driver;
+} names[] = {
+#include "diagnose/error_names.def"
+};
+
+static const cg_error errors[] = {
+    {4, CG_KIND_HARMLESS, "api.other", NULL},
+    {500, CG_KIND_HARMLESS, "api.other", NULL},
+    {600, CG_KIND_HARMLESS, "api.other", NULL},
+    {704, CG_KIND_HARMLESS, "api.other", NULL},
+    {705, CG_KIND_HARMLESS, "api.other", NULL},
+    {712, CG_KIND_HARMLESS, "api.other", NULL},
+    {713, CG_KIND_HARMLESS, "api.other", NULL},
+
+    {214, CG_KIND_STICKY, "fault.hardware",
+     "the GPU's memory had an error that ECC could not correct"},
+    {220, CG_KIND_STICKY, "fault.hardware", "an NVLink had an error that could not be corrected"},
+    {226, CG_KIND_STICKY, "fault.other",
+     "the GPU contained an error, and stopped this process's work"},
+    {700, CG_KIND_STICKY, "fault.illegal-address", "a kernel used an illegal memory address"},
+    {702, CG_KIND_STICKY, "fault.timeout",
+     "a kernel ran too long, and the display watchdog stopped it"},
+    {710, CG_KIND_STICKY, "assert.unknown", "an assertion failed in a kernel"},
+    {714, CG_KIND_STICKY, "fault.other", "a kernel overflowed or corrupted its stack"},
+    {715, CG_KIND_STICKY, "fault.illegal-instruction", "a kernel ran an illegal instruction"},
+    {716, CG_KIND_STICKY, "fault.misaligned-address", "a kernel used a misaligned memory address"},
+    {717, CG_KIND_STICKY, "fault.other", "a kernel used an address in the wrong memory space"},
+    {718, CG_KIND_STICKY, "fault.other", "a kernel jumped to an invalid address"},
+    {719, CG_KIND_STICKY, "fault.launch-failure", "a kernel failed while it ran"},
+    {721, CG_KIND_STICKY, "fault.other", "a kernel ended without freeing its tensor memory"},
+    {810, CG_KIND_STICKY, "fault.other", "the MPS server ended this client"},
+    {911, CG_KIND_STICKY, "fault.other", "a device that CUDA was waiting for reported an error"},
+
+    {3, CG_KIND_START, "api.other", NULL},
+    {34, CG_KIND_START, "driver.stub",
+     "the toolkit's stub was loaded in place of the NVIDIA driver"},
+    {35, CG_KIND_START, "driver.too-old", "the NVIDIA driver is too old for this CUDA runtime"},
+    {36, CG_KIND_OTHER, "driver.too-old", "this call needs a newer NVIDIA driver"},
+    {46, CG_KIND_START, "device.busy", "the GPU is busy or unavailable"},
+    {100, CG_KIND_START, "device.none", "CUDA found no GPU"},
+    {101, CG_KIND_START, "device.ordinal", "the program asked for a GPU that does not exist"},
+    {802, CG_KIND_START, "driver.not-ready", "the NVIDIA driver is not ready"},
+    {803, CG_KIND_START, "driver.mismatch",
+     "the driver's library and its kernel module differ in version"},
+    {804, CG_KIND_START, "driver.mismatch",
+     "a forward-compatibility driver was loaded on a GPU that does not support it"},
+
+    {98, CG_KIND_IMAGE, "image.missing", "the kernel is missing, or was built for another GPU"},
+    {209, CG_KIND_IMAGE, "image.missing", "this build has no code for the GPU"},
+    {222, CG_KIND_IMAGE, "image.ptx-too-new",
+     "the kernel's PTX is newer than the driver can compile"},
+
+    {2, CG_KIND_MEMORY, "memory.unknown", "the GPU is out of memory"},
+
+    {9, CG_KIND_OTHER, "launch.configuration", "the launch's grid or block size was refused"},
+    {701, CG_KIND_OTHER, "launch.resources",
+     "the launch needs more registers or shared memory than the GPU has"},
+    {720, CG_KIND_OTHER, "launch.configuration",
+     "the cooperative launch has more blocks than can run at once"},
+    {912, CG_KIND_OTHER, "launch.configuration", "the launch's cluster size was refused"},
+
+    {900, CG_KIND_CAPTURE, "capture.violation",
+     "this call is not allowed while a CUDA graph is being captured"},
+    {901, CG_KIND_CAPTURE, "capture.violation",
+     "an earlier call spoiled the capture of a CUDA graph"},
+    {902, CG_KIND_CAPTURE, "capture.violation", "this call would merge two graph captures"},
+    {903, CG_KIND_CAPTURE, "capture.violation", "the graph capture did not begin in this stream"},
+    {904, CG_KIND_CAPTURE, "capture.violation",
+     "a stream left the graph capture and never rejoined it"},
+    {905, CG_KIND_CAPTURE, "capture.violation",
+     "captured work would depend on work outside the capture"},
+    {906, CG_KIND_CAPTURE, "capture.violation",
+     "the default stream was used while a CUDA graph was being captured"},
+    {907, CG_KIND_CAPTURE, "capture.violation",
+     "an event from a graph capture was waited for or queried"},
+    {908, CG_KIND_CAPTURE, "capture.violation",
+     "the graph capture was ended by another thread than began it"},
+};
+
+const cg_error *cg_error_of(int code) {
+    static const cg_error other = {0, CG_KIND_OTHER, "api.other", NULL};
+    for (size_t i = 0; i < CG_COUNT(errors); i++)
+        if (errors[i].code == code)
+            return &errors[i];
+    return &other;
+}
+
+const char *cg_error_name(int code, bool driver_layer) {
+    for (size_t i = 0; i < CG_COUNT(names); i++)
+        if (names[i].code == code)
+            return (driver_layer && names[i].driver) || !names[i].runtime ? names[i].driver
+                                                                          : names[i].runtime;
+    return NULL;
+}
+
+static const struct {
+    int code;
+    const char *words;
+} messages[] = {
+    {1, "CUDA error: invalid argument"},
+    {2, "CUDA out of memory"},
+    {2, "error: out of memory"},
+    {2, "cuda.memory.OutOfMemoryError"},
+    {2, "RESOURCE_EXHAUSTED"},
+    {3, "initialization error"},
+    {34, "driver is a stub library"},
+    {35, "driver version is insufficient"},
+    {35, "driver on your system is too old"},
+    {35, "Found no NVIDIA driver"},
+    {46, "busy or unavailable"},
+    {98, "invalid device function"},
+    {100, "no CUDA-capable device"},
+    {100, "No CUDA GPUs are available"},
+    {101, "invalid device ordinal"},
+    {209, "no kernel image is available"},
+    {218, "PTX JIT compilation failed"},
+    {222, "compiled with an unsupported toolchain"},
+    {400, "invalid resource handle"},
+    {701, "too many resources requested"},
+    {802, "system not yet initialized"},
+    {803, "unsupported display driver / cuda driver combination"},
+    {804, "forward compatibility was attempted"},
+    {999, "CUDA unknown error"},
+};
+
+bool cg_output_names_error(const char *output, int code) {
+    for (size_t i = 0; i < CG_COUNT(messages); i++)
+        if (messages[i].code == code && cg_contains(output, messages[i].words))
+            return true;
+    return cg_error_name(code, false) && (cg_contains(output, cg_error_name(code, false)) ||
+                                          cg_contains(output, cg_error_name(code, true)));
+}

@@ -1,0 +1,91 @@
+/* Refused launches: which number broke which limit. */
+#include <inttypes.h>
+
+#include "diagnose/diagnose.h"
+
+enum { ERROR_INVALID_CONFIGURATION = 9, ERROR_OUT_OF_RESOURCES = 701 };
+
+static void blame(cg_finding *finding, const char *cause, uint64_t value, int64_t limit) {
+    finding->cause = cause;
+    cg_add_count(finding, "value", value);
+    cg_add_number(finding, "limit", limit);
+}
+
+static bool check_for_zero(const char *what, cg_dim3 size, cg_finding *finding) {
+    if (size.x && size.y && size.z)
+        return false;
+    blame(finding, "launch.configuration", 0, 1);
+    cg_set_headline(finding, "%s of 0: is the input empty?", what);
+    cg_add_fix(finding, "Every size must be at least 1. Skip the launch when there is no work, and "
+                        "round up when you divide: (n + threads - 1) / threads.");
+    return true;
+}
+
+static bool check_axes(const char *what, const char *unit, cg_dim3 size, const int limits[3],
+                       cg_finding *finding) {
+    const unsigned axes[] = {size.x, size.y, size.z};
+    for (int axis = 0; axis < 3; axis++) {
+        if (!limits[axis] || axes[axis] <= (unsigned)limits[axis])
+            continue;
+        blame(finding, "launch.configuration", axes[axis], limits[axis]);
+        cg_set_headline(finding, "%s of %u %s in %c; this GPU allows %d", what, axes[axis], unit,
+                        "xyz"[axis], limits[axis]);
+        if (axes[axis] > INT32_MAX)
+            cg_add_fix(finding, "As a signed number this is %d. Check how it is computed.",
+                       (int)axes[axis]);
+        else
+            cg_add_fix(finding,
+                       "Put the largest size in x, or let each thread loop over more work.");
+        return true;
+    }
+    return false;
+}
+
+static uint64_t thread_count(cg_dim3 block) {
+    uint64_t threads;
+    return __builtin_mul_overflow((uint64_t)block.x * block.y, block.z, &threads) ? UINT64_MAX
+                                                                                  : threads;
+}
+
+static bool check_threads(const cg_facts *facts, cg_finding *finding) {
+    uint64_t threads = thread_count(facts->shape.block);
+    int limit = facts->gpu.max_threads;
+    if (!limit || threads <= (uint64_t)limit)
+        return false;
+    blame(finding, "launch.configuration", threads, limit);
+    cg_set_headline(finding, "block of %" PRIu64 " threads; this GPU allows %d", threads, limit);
+    cg_add_fix(finding,
+               "Use at most %d threads in a block, and more blocks. The order is "
+               "<<<blocks, threads>>>.",
+               limit);
+    return true;
+}
+
+static void check_shared_memory(const cg_facts *facts, cg_finding *finding) {
+    const cg_gpu *gpu = &facts->gpu;
+    size_t bytes = facts->shape.shared_bytes;
+    int most = gpu->max_shared_opt_in > gpu->max_shared ? gpu->max_shared_opt_in : gpu->max_shared;
+    if (most && bytes > (size_t)most) {
+        blame(finding, "launch.resources", bytes, most);
+        cg_set_headline(finding, "%zu bytes of shared memory in a block; this GPU allows %d", bytes,
+                        most);
+        cg_add_fix(finding, "Use smaller tiles or fewer stages.");
+    }
+}
+
+void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding) {
+    const cg_launch_shape *shape = &facts->shape;
+    cg_add_detail(finding, "launch",
+                  "grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of shared memory",
+                  shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x, shape->block.y,
+                  shape->block.z, shape->shared_bytes);
+    /* Which of these a bad size gives depends on the layer and the CUDA version. */
+    if (facts->code != CG_ERROR_INVALID_VALUE && facts->code != ERROR_INVALID_CONFIGURATION &&
+        facts->code != ERROR_OUT_OF_RESOURCES)
+        return;
+    if (!check_for_zero("grid", shape->grid, finding) &&
+        !check_for_zero("block", shape->block, finding) && !check_threads(facts, finding) &&
+        !check_axes("block", "threads", shape->block, facts->gpu.max_block, finding) &&
+        !check_axes("grid", "blocks", shape->grid, facts->gpu.max_grid, finding))
+        check_shared_memory(facts, finding);
+}

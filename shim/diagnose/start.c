@@ -1,0 +1,83 @@
+/* Failures to start CUDA at all. */
+#include "diagnose/diagnose.h"
+
+enum { ERROR_UNKNOWN = 999 };
+
+static void describe_driver(const cg_facts *facts, cg_finding *finding) {
+    int major = facts->driver_version / 1000;
+    int minor = facts->driver_version % 1000 / 10;
+    if (major)
+        cg_add_string(finding, "driver_cuda",
+                      cg_arena_printf(&finding->arena, "%d.%d", major, minor));
+    if (major && facts->driver_path)
+        cg_add_detail(finding, "libcuda", "%s, for CUDA up to %d.%d", facts->driver_path, major,
+                      minor);
+    else if (facts->driver_path)
+        cg_add_detail(finding, "libcuda", "%s", facts->driver_path);
+    cg_add_string(finding, "driver_path", facts->driver_path);
+    cg_add_string(finding, "runtime", facts->runtime);
+}
+
+static void explain_no_gpu(const cg_facts *facts, cg_finding *finding) {
+    if (facts->visible_devices)
+        cg_add_fix(finding,
+                   "CUDA_VISIBLE_DEVICES is \"%s\", which may hide every GPU. Unset it, "
+                   "or name a GPU that exists.",
+                   facts->visible_devices);
+    cg_add_fix(finding, "Check that nvidia-smi lists a GPU. A container needs --gpus all, and a "
+                        "Slurm job --gres=gpu:1.");
+}
+
+static void explain_ordinal(const cg_facts *facts, cg_finding *finding) {
+    if (facts->has_ordinal)
+        cg_add_number(finding, "value", facts->ordinal);
+    if (facts->gpu_count)
+        cg_add_number(finding, "limit", facts->gpu_count);
+    if (facts->has_ordinal && facts->gpu_count)
+        cg_set_headline(finding, "GPU %d was asked for, but this process sees %d GPU%s",
+                        facts->ordinal, facts->gpu_count, cg_plural((uint64_t)facts->gpu_count));
+    cg_add_fix(finding,
+               "A process numbers the GPUs that it sees from 0, whatever "
+               "CUDA_VISIBLE_DEVICES calls them. Start no more ranks than there are GPUs.");
+}
+
+static const struct {
+    const char *cause, *fix;
+} advice[] = {
+    {"driver.missing", "Install the NVIDIA driver. In a container, start it with --gpus all."},
+    {"driver.stub", "The stub is only for linking. Take its folder out of LD_LIBRARY_PATH and the "
+                    "program's RPATH, and remove any libcuda.so.1 link to it."},
+    {"driver.too-old", "Use a build for an older CUDA, or update the NVIDIA driver."},
+    {"driver.mismatch", "Take any cuda/compat folder out of LD_LIBRARY_PATH. If the driver was "
+                        "just updated, reboot."},
+    {"driver.not-ready", "After a suspend, reload the nvidia_uvm module or reboot. On a machine "
+                         "with NVSwitch, start nvidia-fabricmanager."},
+    {"device.busy", "In exclusive mode a GPU serves one process. See nvidia-smi for who has it."},
+    {"init.fork", "Start workers with the \"spawn\" method, or fork before the first CUDA call."},
+};
+
+void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
+    if (facts->code == CG_ERROR_INSUFFICIENT_DRIVER && facts->driver_absent) {
+        finding->cause = "driver.missing";
+        finding->headline = "no NVIDIA driver was found: libcuda.so.1 could not be loaded";
+        cg_add_note(finding, "CUDA's own message says that the driver is too old. It says that "
+                             "when there is none, too.");
+    } else if (facts->code == CG_ERROR_NOT_INITIALIZED && facts->forked) {
+        finding->cause = "init.fork";
+        finding->headline = "CUDA was used in a forked child of a process that had started it";
+    } else if (facts->code == ERROR_UNKNOWN) {
+        finding->cause = "driver.not-ready";
+        finding->headline = "the NVIDIA driver failed to start, and gave no reason";
+    }
+    describe_driver(facts, finding);
+    if (facts->code == CG_ERROR_NO_DEVICE)
+        explain_no_gpu(facts, finding);
+    if (facts->code == CG_ERROR_INVALID_DEVICE)
+        explain_ordinal(facts, finding);
+    if (facts->code == CG_ERROR_STUB_LIBRARY && facts->driver_path)
+        cg_set_headline(finding, "%s is the toolkit's stub, not the NVIDIA driver",
+                        facts->driver_path);
+    for (size_t i = 0; i < CG_COUNT(advice); i++)
+        if (cg_equal(advice[i].cause, finding->cause))
+            cg_add_fix(finding, "%s", advice[i].fix);
+}

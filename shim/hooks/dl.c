@@ -1,0 +1,46 @@
+/* The hooks on dlsym and dlclose. dlopen is never hooked: that would lose its caller's RUNPATH. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "hooks/look_up.h"
+#include "real/driver.h"
+#include "real/loader.h"
+
+/* The program's look-up is the last dl call made, so dlerror() is exactly as it left it. */
+static void *look_up_and_wrap(void *handle, const char *name) {
+    return cg_wrap_driver_function(name, cg_real_dlsym()(handle, name));
+}
+
+CG_BEFORE_SANITIZERS static bool may_be_driver_call(const char *name) {
+    return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
+/* Called from dlsym_entry.S. Returns the function that is to do this look-up. */
+CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *name,
+                                                      const void *caller) {
+    cg_dlsym_function real = cg_real_dlsym();
+    if (!may_be_driver_call(name) || handle == RTLD_NEXT)
+        return real;
+    /* On WSL2 the driver looks up the functions of a second driver behind it. */
+    cg_module module;
+    if (cg_module_at(caller, &module) && cg_is_driver(&module))
+        return real;
+    /* The shim sees the global scope only. A name that is not there may be in the caller's own. */
+    if (handle == RTLD_DEFAULT && !real(RTLD_DEFAULT, name))
+        return real;
+    return look_up_and_wrap;
+}
+
+CG_EXPORT int dlclose(void *handle) {
+    static int (*_Atomic known)(void *);
+    int (*real)(void *) = known;
+    if (!real)
+        known = real = (int (*)(void *))cg_real_dlsym()(RTLD_NEXT, "dlclose");
+    cg_unload_generation++;
+    int result = real(handle);
+    int saved_errno = errno;
+    cg_unload_generation++;
+    cg_release_stale_wrappers();
+    errno = saved_errno;
+    return result;
+}

@@ -1,0 +1,63 @@
+/* The shim's part in the life of the process: start, fork and exit. Hooks can run before the
+ * constructor does, so nothing that they need is set up here. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "real/loader.h"
+#include "watch/assertion_tap.h"
+#include "watch/control.h"
+#include "watch/failures.h"
+#include "watch/faults.h"
+#include "watch/findings.h"
+#include "watch/graphs.h"
+#include "watch/inquiry.h"
+#include "watch/open_launches.h"
+#include "watch/thread.h"
+#include "watch/wait.h"
+
+static void before_fork(void) {
+    int saved_errno = errno;
+    cg_gate_close(&cg_loader_gate);
+    errno = saved_errno;
+}
+
+static void in_parent(void) {
+    cg_gate_open(&cg_loader_gate);
+}
+
+/* Locks are reset here rather than taken before the fork, where one whose holder waits for the
+ * allocator's own fork lock would deadlock. */
+static void in_child(void) {
+    cg_gate_reset(&cg_loader_gate);
+    cg_gate_reset(&cg_capture_gate);
+    cg_threads_after_fork();
+    cg_control_after_fork();
+    cg_kernels_after_fork();
+    cg_open_launches_after_fork();
+    cg_graphs_after_fork();
+    cg_assertion_tap_after_fork();
+    cg_inquiry_after_fork();
+    cg_faults_after_fork();
+    cg_failures_after_fork();
+    cg_findings_after_fork();
+}
+
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    cg_findings_at_exit(status & 0xff);
+}
+
+__attribute__((constructor)) static void start(void) {
+    int saved_errno = errno;
+    cg_get_settings();
+    cg_targets_start();
+    pthread_atfork(before_fork, in_parent, in_child);
+    on_exit(at_exit, NULL);
+    errno = saved_errno;
+}
+
+/* gcc's ASan stops a program unless it is the first library loaded, which no preload allows. */
+CG_EXPORT CG_BEFORE_SANITIZERS const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

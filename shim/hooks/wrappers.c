@@ -1,0 +1,63 @@
+/* Makes the wrappers from the hook table. */
+#include "hooks/wrappers.h"
+
+#include "hooks/look_up.h"
+#include "watch/call.h"
+
+#define CALLER __builtin_return_address(0)
+
+/* For a weak reference, which binds to the shim although there is no CUDA behind it. */
+#define NO_LIBRARY(is_driver) ((is_driver) ? CG_ERROR_NO_DEVICE : CG_ERROR_INSUFFICIENT_DRIVER)
+
+static inline int finish(cg_call *call, int status) {
+    /* Registration returns nothing. */
+    status = cg_call_leave(call, call->hook->role == CG_ROLE_REGISTER ? CG_SUCCESS : status);
+    if (call->hook->role == CG_ROLE_LOOK_UP && status == CG_SUCCESS && call->out)
+        *call->out = cg_wrap_driver_function(call->name, *call->out);
+    return status;
+}
+
+#define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...) \
+    int function parameters {                                                             \
+        int(*real) parameters = (target);                                                 \
+        if (!real)                                                                        \
+            return NO_LIBRARY(is_driver);                                                 \
+        cg_call call = {                                                                  \
+            .hook = &hook_##symbol, .version = (runtime), .caller = CALLER, __VA_ARGS__}; \
+        cg_call_enter(&call);                                                             \
+        return finish(&call, real arguments);                                             \
+    }
+
+/* A single @ makes the version a non-default one. Linked references bind to it, while dlsym does
+ * not see it, and so finds CUDA only where it would have without the shim. */
+#define EXPORTED(id, version, runtime, symbol, ...)                                        \
+    static const cg_import import_##id##_##symbol = {#symbol, runtime};                    \
+    __asm__(".symver cg_" #id "_" #symbol ", " #symbol "@" version);                       \
+    CG_EXPORT WRAPPER(cg_##id##_##symbol, cg_call_target(&import_##id##_##symbol, CALLER), \
+                      runtime, symbol, __VA_ARGS__)
+
+#define HOOK(symbol, per_thread, name, role, is_driver) \
+    static const cg_hook hook_##symbol = {#name, CG_ROLE_##role, is_driver, per_thread};
+
+#define RUNTIME_VERSION(id, soname, symbol, ...) \
+    EXPORTED(id, soname, soname, symbol, false, __VA_ARGS__)
+#define RUNTIME_ROW(symbol, per_thread, name, role, ...) \
+    HOOK(symbol, per_thread, name, role, false)          \
+    CG_RUNTIME_VERSIONS(RUNTIME_VERSION, symbol, __VA_ARGS__)
+
+#define DRIVER_ROW(symbol, per_thread, name, role, ...)                                            \
+    HOOK(symbol, per_thread, name, role, true)                                                     \
+    EXPORTED(driver, "CUDAGUARD_DRIVER", NULL, symbol, true, __VA_ARGS__)                          \
+    static _Atomic(void *) targets_##symbol[CG_WRAPPERS_PER_CALL];                                 \
+    static WRAPPER(first_##symbol, targets_##symbol[0], NULL, symbol, true,                        \
+                   __VA_ARGS__) static WRAPPER(second_##symbol, targets_##symbol[1], NULL, symbol, \
+                                               true, __VA_ARGS__)
+
+#include "hooks/table.h"
+
+const cg_driver_call cg_driver_calls[] = {
+#define RUNTIME_ROW(...)
+#define DRIVER_ROW(symbol, ...) {#symbol, {first_##symbol, second_##symbol}, targets_##symbol},
+#include "hooks/table.h"
+    {0},
+};

@@ -1,0 +1,59 @@
+/* The few CUDA types and numbers that the shim needs. They have been fixed since CUDA 10.1, and
+ * stating them here lets cudaguard build with no toolkit. A test holds them to NVIDIA's headers. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    unsigned x, y, z;
+} cg_dim3;
+
+/* The start of cudaLaunchConfig_t. */
+typedef struct {
+    cg_dim3 grid, block;
+    size_t shared_bytes;
+    void *stream;
+} cg_runtime_launch_config;
+
+/* The start of CUlaunchConfig. */
+typedef struct {
+    cg_dim3 grid, block;
+    unsigned shared_bytes;
+    void *stream;
+} cg_driver_launch_config;
+
+#define CG_STREAM_LEGACY ((void *)1)
+#define CG_STREAM_PER_THREAD ((void *)2)
+
+enum { CG_CAPTURE_MODE_RELAXED = 2 };
+
+enum {
+    CG_ATTRIBUTE_MAX_THREADS = 1,
+    CG_ATTRIBUTE_MAX_BLOCK_X = 2, /* then y and z */
+    CG_ATTRIBUTE_MAX_GRID_X = 5,  /* then y and z */
+    CG_ATTRIBUTE_MAX_SHARED = 8,
+    CG_ATTRIBUTE_MAX_REGISTERS = 12,
+    CG_ATTRIBUTE_MAJOR = 75,
+    CG_ATTRIBUTE_MINOR = 76,
+    CG_ATTRIBUTE_MAX_SHARED_OPT_IN = 97,
+};
+
+/* The runtime and the driver share these numbers. */
+enum {
+    CG_SUCCESS = 0,
+    CG_ERROR_INVALID_VALUE = 1,
+    CG_ERROR_OUT_OF_MEMORY = 2,
+    CG_ERROR_NOT_INITIALIZED = 3,
+    CG_ERROR_STUB_LIBRARY = 34,
+    CG_ERROR_INSUFFICIENT_DRIVER = 35,
+    CG_ERROR_NO_DEVICE = 100,
+    CG_ERROR_INVALID_DEVICE = 101,
+    CG_ERROR_NOT_READY = 600,
+    CG_ERROR_ASSERT = 710,
+    CG_ERROR_CAPTURE_INVALIDATED = 901,
+};
+
+/* cudaExtent. */
+typedef struct {
+    size_t width, height, depth;
+} cg_extent;

@@ -1,0 +1,55 @@
+/* The driver's entry points, for the shim's own calls. The shim never loads the driver, and these
+ * calls cross no hook. */
+#pragma once
+
+#include "real/cuda_abi.h"
+#include "real/modules.h"
+
+#define CG_OWN_DRIVER_CALLS(X)                                                            \
+    X(cuCtxGetCurrent, void **context)                                                    \
+    X(cuCtxGetDevice, int *device)                                                        \
+    X(cuDeviceGetAttribute, int *value, int attribute, int device)                        \
+    X(cuDeviceGetCount, int *count)                                                       \
+    X(cuDeviceGetName, char *name, int size, int device)                                  \
+    X(cuDeviceTotalMem_v2, size_t *bytes, int device)                                     \
+    X(cuDriverGetVersion, int *version)                                                   \
+    X(cuEventSynchronize, void *event)                                                    \
+    X(cuFuncGetName, const char **name, const void *function)                             \
+    X(cuKernelGetName, const char **name, const void *kernel)                             \
+    X(cuLogsDumpToMemory, unsigned *position, char *buffer, size_t *size, unsigned flags) \
+    X(cuMemGetInfo_v2, size_t *free, size_t *total)                                       \
+    X(cuStreamGetCaptureInfo, void *stream, int *status, uint64_t *id)                    \
+    X(cuStreamIsCapturing, void *stream, int *status)                                     \
+    X(cuStreamQuery, void *stream)                                                        \
+    X(cuStreamSynchronize, void *stream)                                                  \
+    X(cuThreadExchangeStreamCaptureMode, int *mode)
+
+/* One thread's copy. A function that the driver lacks is NULL. */
+typedef struct {
+#define CG_MEMBER(name, ...) int (*name)(__VA_ARGS__);
+    CG_OWN_DRIVER_CALLS(CG_MEMBER)
+#undef CG_MEMBER
+    unsigned generation;
+} cg_driver;
+
+/* Whether the driver has the function, and it succeeded. */
+#define CG_DRIVER_OK(driver, name, ...) \
+    ((driver)->name && (driver)->name(__VA_ARGS__) == CG_SUCCESS)
+
+/* Fills in or renews the copy, and returns it. */
+const cg_driver *cg_refresh_driver(cg_driver *driver);
+
+bool cg_is_driver(const cg_module *module);
+bool cg_find_driver(cg_module *module);
+
+/* A runtime unloads a driver that it cannot use, so its path is kept for the report. */
+void cg_remember_driver(const cg_module *module);
+/* The path of the driver that is or was loaded, or NULL. Never freed. */
+const char *cg_driver_path(void);
+
+/* The calling thread's context, or NULL. */
+void *cg_current_context(const cg_driver *driver);
+
+/* Lets this thread query CUDA while another captures a graph. Returns the mode to restore. */
+int cg_relax_capture_mode(const cg_driver *driver);
+void cg_restore_capture_mode(const cg_driver *driver, int mode);

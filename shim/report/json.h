@@ -1,0 +1,11 @@
+/* Findings as JSON. */
+#pragma once
+
+#include "base/buffer.h"
+#include "report/finding.h"
+
+#define CG_FORMAT_VERSION 1
+
+/* Writes a whole document, errors before notes. `extra` is further members as JSON text, such as
+ * `"files": []`, or NULL. */
+void cg_write_json(cg_buffer *out, cg_finding *const *findings, size_t count, const char *extra);

@@ -1,0 +1,201 @@
+#include "stack/site.h"
+
+#include "base/settings.h"
+#include "report/names.h"
+#include "stack/dwarf.h"
+#include "stack/origin.h"
+#include "stack/source.h"
+#include "stack/symbols.h"
+
+#define FRAMEWORK_ROWS 3
+
+/* Frames that say nothing about which operation was running. */
+static const char *const dispatch_prefixes[] = {"c10::",
+                                                "at::_ops::",
+                                                "at::redispatch::",
+                                                "at::wrapper_",
+                                                "torch::autograd::VariableType",
+                                                "torch::autograd::Engine",
+                                                "torch::autograd::Node",
+                                                "torch::autograd::python",
+                                                "torch::ADInplaceOrView",
+                                                "at::cuda::CUDAKernelLaunch",
+                                                NULL};
+
+typedef struct {
+    const cg_frame *user;    /* the innermost of the user's frames */
+    const cg_frame *library; /* the innermost library frame that it called */
+} picks;
+
+static bool wants_lines(const char *module) {
+    return cg_module_origin(module, cg_get_settings()->frameworks) != CG_PLUMBING;
+}
+
+static cg_stack copy_stack(cg_arena *arena, const cg_stack *stack) {
+    cg_stack copy = {cg_arena_alloc(arena, stack->count * sizeof(cg_frame)), 0};
+    for (; copy.frames && copy.count < stack->count; copy.count++) {
+        const cg_frame *frame = &stack->frames[copy.count];
+        copy.frames[copy.count] = (cg_frame){.function = cg_arena_copy(arena, frame->function),
+                                             .file = cg_arena_copy(arena, frame->file),
+                                             .line = frame->line};
+    }
+    return copy;
+}
+
+/* "<string>" is generated code, unless nothing else called it, as under `python -c`. */
+static bool is_command_line_program(const cg_stack *stack, size_t index) {
+    for (size_t i = index; i < stack->count; i++)
+        if (!cg_equal(stack->frames[i].file, "<string>"))
+            return false;
+    return true;
+}
+
+static picks pick_python(cg_stack *stack) {
+    picks found = {0};
+    for (size_t i = 0; i < stack->count; i++) {
+        cg_frame *frame = &stack->frames[i];
+        cg_origin origin = cg_python_origin(frame->file, cg_get_settings()->frameworks);
+        if (is_command_line_program(stack, i))
+            origin = CG_USER_CODE;
+        if (origin == CG_USER_CODE && !found.user)
+            found.user = frame;
+        if (origin == CG_LIBRARY_CODE && !found.user && !found.library)
+            found.library = frame;
+        frame->folded = i > 0 && origin != CG_USER_CODE && frame != found.library;
+    }
+    return found;
+}
+
+/* nvcc gives each kernel a host function of the same name, on the line of its definition. */
+static bool is_kernel_stub(const cg_stack *stack, size_t index, const char *kernel) {
+    const char *function = stack->frames[index].function;
+    if (kernel && cg_equal(function, kernel))
+        return true;
+    /* An inlined stub may be known by its plain name only, which the stub that it calls contains.
+     */
+    const char *callee = index > 0 ? stack->frames[index - 1].function : NULL;
+    cg_name name = cg_plain_name(function);
+    bool callee_is_kernel = index > 0 && kernel && cg_equal(callee, kernel);
+    return !callee_is_kernel && cg_is_launch_stub(callee) && name.text[0] &&
+           (kernel ? cg_equal(name.text, cg_plain_name(kernel).text)
+                   : cg_contains(cg_plain_name(callee).text, name.text));
+}
+
+/* Prefers a frame with a line: an unnamed one may belong to a static runtime. */
+static const cg_frame *pick_native(cg_stack *stack, const char *kernel) {
+    const cg_frame *with_line = NULL;
+    const cg_frame *with_name = NULL;
+    const cg_frame *any = NULL;
+    size_t framework_rows = 0;
+    bool in_interpreter = false;
+    cg_name last_shown = {""};
+    for (size_t i = 0; i < stack->count; i++) {
+        cg_frame *frame = &stack->frames[i];
+        in_interpreter |= cg_starts_with(frame->function, "_PyEval_EvalFrame");
+        cg_origin origin = in_interpreter || is_kernel_stub(stack, i, kernel)
+                               ? CG_PLUMBING
+                               : cg_native_origin(frame, cg_get_settings()->frameworks);
+        cg_name name = cg_qualified_name(frame->function);
+        if (origin == CG_USER_CODE) {
+            with_line = !with_line && frame->file ? frame : with_line;
+            with_name = !with_name && frame->function ? frame : with_name;
+            any = any ? any : frame;
+        } else {
+            frame->folded = origin == CG_PLUMBING || framework_rows == FRAMEWORK_ROWS ||
+                            !name.text[0] || cg_equal(name.text, last_shown.text) ||
+                            cg_ends_with(name.text, "operator()") ||
+                            cg_any(cg_starts_with, name.text, dispatch_prefixes);
+            framework_rows += !frame->folded;
+        }
+        last_shown = frame->folded ? last_shown : name;
+    }
+    return with_line ? with_line : with_name ? with_name : any;
+}
+
+static bool is_in_backward(const cg_stack *native) {
+    for (size_t i = 0; i < native->count; i++)
+        if (cg_starts_with(cg_qualified_name(native->frames[i].function).text,
+                           "torch::autograd::Engine::"))
+            return true;
+    return false;
+}
+
+static void name_backward_op(cg_finding *finding) {
+    for (size_t i = 0; i < finding->native.count; i++) {
+        cg_name name = cg_qualified_name(finding->native.frames[i].function);
+        if (!cg_starts_with(name.text, "torch::autograd::") || !cg_ends_with(name.text, "::apply"))
+            continue;
+        *strrchr(name.text, ':') = '\0';
+        *strrchr(name.text, ':') = '\0';
+        const char *op = strrchr(name.text, ':') + 1;
+        if (cg_equal(op, "PyNode") || cg_equal(op, "CppNode"))
+            return; /* a custom function, whose own frames name it */
+        cg_add_string(finding, "backward_op", op);
+        cg_add_detail(finding, "op", "%s, in the backward pass", op);
+        return;
+    }
+}
+
+static cg_frame as_site(cg_arena *arena, const cg_frame *frame) {
+    if (!frame)
+        return (cg_frame){0};
+    cg_frame site = *frame;
+    site.folded = false;
+    site.source = cg_source_line(arena, site.file, site.line);
+    return site;
+}
+
+static void note_missing_lines(cg_finding *finding, const cg_frame *native) {
+    if (cg_dwarf_is_missing())
+        cg_add_note(finding, "Install libdw (libdw1 on Debian and Ubuntu) to see C++ lines.");
+    else
+        cg_add_note(finding, "%s has no line information. Compile it with -g to see the C++ line.",
+                    cg_base_name(native->module));
+}
+
+void cg_locate(cg_finding *finding, const cg_trace *trace) {
+    if (!trace)
+        return;
+    cg_arena *arena = &finding->arena;
+    finding->label = cg_arena_copy(arena, trace->label);
+    finding->python = copy_stack(arena, &trace->python);
+    finding->native = cg_symbolize(arena, trace->addresses, trace->address_count, wants_lines);
+    const cg_frame *native = pick_native(&finding->native, finding->kernel);
+    picks python = pick_python(&finding->python);
+
+    if (is_in_backward(&finding->native)) {
+        finding->waiting = copy_stack(arena, &trace->waiting);
+        picks waiting = pick_python(&finding->waiting);
+        name_backward_op(finding);
+        if (!python.user && waiting.user) {
+            python = waiting;
+            cg_add_note(finding, "This is the call of backward(), not the forward line. To find "
+                                 "that, run under torch.autograd.set_detect_anomaly(True).");
+        }
+    }
+    if (native && (native->file || !python.user)) {
+        finding->site = as_site(arena, native);
+        finding->python_site = as_site(arena, python.user);
+    } else {
+        finding->site = as_site(arena, python.user ? python.user : python.library);
+    }
+    if (python.user)
+        finding->library_site = as_site(arena, python.library);
+    if (native && !native->file)
+        note_missing_lines(finding, native);
+}
+
+cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel) {
+    cg_finding *scratch = cg_finding_new();
+    if (!scratch)
+        return (cg_frame){0};
+    scratch->kernel = kernel;
+    cg_locate(scratch, trace);
+    cg_frame site = scratch->site;
+    site.function = cg_arena_copy(arena, site.function);
+    site.file = cg_arena_copy(arena, site.file);
+    site.module = cg_arena_copy(arena, site.module);
+    site.source = cg_arena_copy(arena, site.source);
+    cg_finding_free(scratch);
+    return site;
+}

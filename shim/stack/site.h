@@ -1,0 +1,11 @@
+/* Gives a finding its stacks, and picks the user's line from them. */
+#pragma once
+
+#include "stack/trace.h"
+
+/* Fills in the stacks, the sites and the label, and notes what limits them. The finding's kernel
+ * should be set first. `trace` may be NULL. */
+void cg_locate(cg_finding *finding, const cg_trace *trace);
+
+/* The user's line alone, in the arena. `kernel` is demangled, and may be NULL. */
+cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel);

@@ -1,0 +1,43 @@
+#include "stack/source.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/settings.h"
+
+#define LONGEST_LINE 200
+#define LARGEST_FILE (16 << 20)
+
+/* Read, not mapped: an editor may truncate the file meanwhile. Returns the length, or -1. */
+static int read_line(int descriptor, int line, char text[LONGEST_LINE]) {
+    char block[4096];
+    int length = 0;
+    ssize_t count;
+    while (line > 0 && (count = read(descriptor, block, sizeof block)) > 0) {
+        for (ssize_t i = 0; i < count && line > 0; i++) {
+            if (block[i] == '\n')
+                line--;
+            else if (line == 1 && length < LONGEST_LINE && block[i] != '\r')
+                text[length++] = block[i];
+        }
+    }
+    return length > 0 ? length : -1;
+}
+
+const char *cg_source_line(cg_arena *arena, const char *file, int line) {
+    const char *folder = cg_get_settings()->start_folder;
+    if (!file || line <= 0 || (file[0] != '/' && !folder))
+        return NULL;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", file[0] == '/' ? "." : folder, file);
+    size_t size;
+    int descriptor = cg_open_regular(file[0] == '/' ? file : path, &size);
+    if (descriptor < 0)
+        return NULL;
+    char text[LONGEST_LINE];
+    int length = size <= LARGEST_FILE ? read_line(descriptor, line, text) : -1;
+    close(descriptor);
+    return length < 0 ? NULL : cg_arena_copy_part(arena, text, (size_t)length);
+}

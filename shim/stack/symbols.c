@@ -1,0 +1,147 @@
+#include "stack/symbols.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "probe/elf_file.h"
+#include "real/modules.h"
+#include "stack/dwarf.h"
+
+#define MOST_INLINED 12
+
+typedef struct {
+    cg_frame frame;
+    cg_module module;
+    bool done;
+    cg_stack inlined; /* replaces the frame where debug information has more to say */
+} location;
+
+const char *cg_demangle(cg_arena *arena, const char *name) {
+    char *(*demangle)(const char *, char *, size_t *, int *) =
+        cg_starts_with(name, "_Z") ? cg_loaded_symbol("__cxa_demangle") : NULL;
+    char *readable = demangle ? demangle(name, NULL, NULL, NULL) : NULL;
+    const char *copy = cg_arena_copy(arena, readable ? readable : name);
+    free(readable);
+    return copy;
+}
+
+static const char *file_of(cg_arena *arena, const cg_module *module) {
+    /* RPATH leaves paths such as torch/lib/../../nvidia, which would name the wrong package. */
+    char path[PATH_MAX];
+    bool resolve = !*module->path || *module->path != '/' || cg_contains(module->path, "/../");
+    if (resolve && realpath(*module->path ? module->path : "/proc/self/exe", path))
+        return cg_arena_copy(arena, path);
+    return *module->path ? cg_arena_copy(arena, module->path) : NULL;
+}
+
+const char *cg_module_path(cg_arena *arena, const void *address) {
+    cg_module module;
+    return cg_module_at(address, &module) ? file_of(arena, &module) : NULL;
+}
+
+/* A library that was rebuilt since it was loaded would give wrong names and lines. */
+static bool is_the_loaded_file(const cg_elf *elf, const cg_module *module) {
+    size_t size = module->segment_count * sizeof(Elf64_Phdr);
+    cg_bytes segments = cg_slice(elf->bytes, elf->header.e_phoff, size);
+    if (!segments.data || memcmp(segments.data, module->segments, size) != 0)
+        return false;
+    Elf64_Shdr note;
+    if (!cg_elf_find_section(elf, ".note.gnu.build-id", &note))
+        return true;
+    cg_bytes id = cg_elf_content(elf, &note);
+    const void *loaded = (const void *)(module->base + note.sh_addr);
+    return id.data && cg_module_holds(module, loaded) && memcmp(id.data, loaded, id.size) == 0;
+}
+
+/* One pass serves all the module's addresses: libtorch has about a million symbols. */
+static void find_names(cg_arena *arena, const cg_elf *elf, location *const *places, size_t count) {
+    Elf64_Shdr table;
+    Elf64_Shdr strings;
+    if ((!cg_elf_find_section(elf, ".symtab", &table) &&
+         !cg_elf_find_section(elf, ".dynsym", &table)) ||
+        !cg_elf_section(elf, table.sh_link, &strings))
+        return;
+    cg_bytes symbols = cg_elf_content(elf, &table);
+    for (size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size; at += sizeof(Elf64_Sym)) {
+        Elf64_Sym symbol;
+        memcpy(&symbol, symbols.data + at, sizeof symbol);
+        for (size_t i = 0; i < count && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC; i++) {
+            cg_frame *frame = &places[i]->frame;
+            if (frame->offset - symbol.st_value < symbol.st_size && !frame->function)
+                frame->function = cg_demangle(
+                    arena, cg_elf_string(cg_elf_content(elf, &strings), symbol.st_name));
+        }
+    }
+}
+
+static void find_lines(cg_arena *arena, const cg_elf *elf, location *const *places, size_t count) {
+    cg_dwarf *dwarf = cg_dwarf_open(places[0]->frame.module, elf);
+    for (size_t i = 0; dwarf && i < count; i++) {
+        cg_frame frames[MOST_INLINED];
+        size_t found = cg_dwarf_frames(dwarf, arena, &places[i]->frame, frames, MOST_INLINED);
+        cg_frame *copy = found ? cg_arena_alloc(arena, found * sizeof *copy) : NULL;
+        if (copy)
+            places[i]->inlined = (cg_stack){memcpy(copy, frames, found * sizeof *copy), found};
+    }
+    cg_dwarf_close(dwarf);
+}
+
+static void read_module(cg_arena *arena, location *const *places, size_t count,
+                        bool (*wants_lines)(const char *)) {
+    const char *path = file_of(arena, &places[0]->module);
+    for (size_t i = 0; i < count; i++)
+        places[i]->frame.module = path;
+    cg_bytes file = {0};
+    cg_elf elf;
+    if (path && cg_map_file(path, &file) && cg_elf_open(file, &elf) &&
+        is_the_loaded_file(&elf, &places[0]->module)) {
+        find_names(arena, &elf, places, count);
+        if (wants_lines(path))
+            find_lines(arena, &elf, places, count);
+    }
+    cg_unmap_file(&file);
+}
+
+static cg_stack flatten(cg_arena *arena, const location *places, size_t count) {
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += places[i].inlined.count + 1;
+    cg_stack stack = {cg_arena_alloc(arena, total * sizeof(cg_frame)), 0};
+    for (size_t i = 0; stack.frames && i < count; i++) {
+        for (size_t j = 0; j < places[i].inlined.count; j++)
+            stack.frames[stack.count++] = places[i].inlined.frames[j];
+        if (places[i].inlined.count == 0 && places[i].frame.module)
+            stack.frames[stack.count++] = places[i].frame;
+    }
+    return stack;
+}
+
+cg_stack cg_symbolize(cg_arena *arena, void *const *addresses, size_t count,
+                      bool (*wants_lines)(const char *module)) {
+    cg_arena scratch = {0};
+    location *places = cg_arena_alloc(&scratch, count * sizeof *places);
+    location **group = (location **)cg_arena_alloc(&scratch, count * sizeof *group);
+    if (!places || !group)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* A return address may belong to the next line, or the next function. */
+        const char *call = (const char *)addresses[i] - 1;
+        places[i].done = !cg_module_at(call, &places[i].module);
+        places[i].frame.offset = (uintptr_t)call - places[i].module.base;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t members = 0;
+        for (size_t j = i; j < count; j++) {
+            if (!places[j].done && places[j].module.start == places[i].module.start) {
+                places[j].done = true;
+                group[members++] = &places[j];
+            }
+        }
+        if (members)
+            read_module(arena, group, members, wants_lines);
+    }
+    cg_stack stack = flatten(arena, places, count);
+    cg_arena_free(&scratch);
+    return stack;
+}

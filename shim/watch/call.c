@@ -1,0 +1,138 @@
+#include "watch/call.h"
+
+#include "watch/control.h"
+#include "watch/failures.h"
+#include "watch/faults.h"
+#include "watch/graphs.h"
+#include "watch/launch.h"
+#include "watch/open_launches.h"
+#include "watch/thread.h"
+#include "watch/wait.h"
+
+void *cg_call_target(const cg_import *import, const void *caller) {
+    cg_thread *thread = cg_this_thread();
+    return cg_target(thread ? &thread->targets : NULL, import, caller);
+}
+
+static bool is_launch(const cg_call *call) {
+    return call->hook->role == CG_ROLE_LAUNCH || call->hook->role == CG_ROLE_REPLAY;
+}
+
+static void before(cg_call *call) {
+    switch (call->hook->role) {
+    case CG_ROLE_LAUNCH:
+    case CG_ROLE_REPLAY:
+        cg_before_launch(call);
+        break;
+    case CG_ROLE_WAIT_STREAM:
+    case CG_ROLE_WAIT_DEVICE:
+        call->ticket = cg_take_ticket();
+        break;
+    case CG_ROLE_RESET:
+        call->ticket = cg_take_ticket();
+        if (!call->handle && !call->ordinal)
+            call->handle = cg_current_context(cg_driver_of(call));
+        break;
+    case CG_ROLE_BEGIN_CAPTURE:
+        cg_gate_close(&cg_capture_gate);
+        break;
+    case CG_ROLE_END_CAPTURE:
+        call->ticket = cg_capture_id(cg_driver_of(call), cg_stream_of(call).handle);
+        break;
+    default:
+        break;
+    }
+}
+
+void cg_call_enter(cg_call *call) {
+    cg_thread *thread = call->thread = cg_this_thread();
+    if (!thread)
+        return;
+    call->outer = thread->call;
+    thread->call = call;
+    int saved_errno = *thread->errno_location;
+    if (!call->outer)
+        before(call);
+    else if (is_launch(call) && is_launch(call->outer) && !call->outer->launched)
+        call->outer->launched = cg_kernel_of(call);
+    *thread->errno_location = saved_errno;
+}
+
+/* Names are learnt from inner calls too: the runtime's handles are the driver's. */
+static void learn_names(const cg_call *call) {
+    switch (call->hook->role) {
+    case CG_ROLE_REGISTER:
+        cg_register_kernel(call->kernel, call->name);
+        break;
+    case CG_ROLE_NAME:
+        cg_name_kernel(*call->out, call->name);
+        break;
+    case CG_ROLE_ALIAS:
+        cg_alias_kernel(*call->out, call->kernel);
+        break;
+    case CG_ROLE_UNLOAD:
+        cg_kernels_unloaded();
+        break;
+    default:
+        break;
+    }
+}
+
+static void after_success(cg_call *call) {
+    switch (call->hook->role) {
+    case CG_ROLE_WAIT_STREAM:
+        if (call->ticket)
+            cg_close_stream(cg_stream_of(call), call->ticket);
+        break;
+    case CG_ROLE_WAIT_DEVICE:
+        if (call->ticket)
+            cg_close_context(call->handle ? call->handle : cg_current_context(cg_driver_of(call)),
+                             call->ticket);
+        break;
+    case CG_ROLE_RESET:
+        if (call->handle)
+            cg_close_context(call->handle, call->ticket);
+        cg_forget_faults();
+        break;
+    case CG_ROLE_DROP_STREAM:
+        cg_orphan_stream(cg_stream_of(call));
+        break;
+    case CG_ROLE_END_CAPTURE:
+        if (call->out)
+            cg_record_graph(*call->out, call->ticket);
+        break;
+    case CG_ROLE_INSTANTIATE:
+        cg_record_executable(call->out ? *call->out : (void *)call->kernel, call->handle);
+        break;
+    default:
+        break;
+    }
+    cg_call_succeeded(call);
+}
+
+/* A call that passes both layers is dealt with once, in the outer. */
+static int after(cg_call *call, int status) {
+    if (call->hook->role == CG_ROLE_BEGIN_CAPTURE)
+        cg_gate_open(&cg_capture_gate);
+    if (is_launch(call))
+        return cg_after_launch(call, status);
+    if (status == CG_SUCCESS)
+        after_success(call);
+    else
+        cg_call_failed(call, status);
+    return status;
+}
+
+int cg_call_leave(cg_call *call, int status) {
+    cg_thread *thread = call->thread;
+    if (!thread)
+        return status;
+    int saved_errno = *thread->errno_location;
+    if (status == CG_SUCCESS)
+        learn_names(call);
+    if (!call->outer)
+        status = after(call, status);
+    thread->call = call->outer;
+    *thread->errno_location = saved_errno;
+    return status;
+}

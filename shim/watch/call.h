@@ -1,0 +1,71 @@
+/* One hooked call, as the hook table describes it, and what happens around it. */
+#pragma once
+
+#include "diagnose/facts.h"
+#include "real/targets.h"
+
+typedef enum {
+    CG_ROLE_LAUNCH,
+    CG_ROLE_REPLAY, /* launches the graph `handle` */
+    CG_ROLE_ALLOCATE,
+    CG_ROLE_PIN, /* allocates host memory */
+    CG_ROLE_FREE,
+    CG_ROLE_COPY, /* copies and fills */
+    CG_ROLE_START,
+    CG_ROLE_RESET,       /* destroys a context */
+    CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
+    CG_ROLE_WAIT_EVENT,
+    CG_ROLE_WAIT_DEVICE,
+    CG_ROLE_LAST_ERROR,
+    CG_ROLE_LOAD,
+    CG_ROLE_UNLOAD,
+    CG_ROLE_NAME,     /* gives `*out` for the kernel called `name` */
+    CG_ROLE_ALIAS,    /* gives `*out` as another handle of `kernel` */
+    CG_ROLE_REGISTER, /* ties the host function `kernel` to `name` */
+    CG_ROLE_BEGIN_CAPTURE,
+    CG_ROLE_END_CAPTURE,
+    CG_ROLE_INSTANTIATE, /* makes `*out`, or else `kernel`, run the graph `handle` */
+    CG_ROLE_DROP_STREAM,
+    CG_ROLE_LOOK_UP, /* gives `*out` for the driver function `name` */
+    CG_ROLE_OTHER,
+} cg_role;
+
+/* A row of the hook table. */
+typedef struct {
+    const char *name;
+    cg_role role;
+    bool driver_layer;
+    bool per_thread; /* stream 0 is the calling thread's own stream */
+} cg_hook;
+
+typedef struct cg_call {
+    const cg_hook *hook;
+    const char *version; /* the runtime's soname, or NULL */
+    const void *caller;
+
+    /* The arguments that matter. The table sets those that the call has. */
+    void *stream;
+    const void *kernel;
+    void *handle;
+    const char *name;
+    void **out;
+    void **arguments;
+    size_t bytes;
+    const int *ordinal;
+    cg_launch_shape shape;
+
+    /* Kept between enter and leave. */
+    struct cg_thread *thread;
+    struct cg_call *outer; /* the hooked call that made this one */
+    struct cg_kernel *launched;
+    uint64_t ticket;
+    int plan;
+} cg_call;
+
+/* Returns the function that a linked call should reach, or NULL if there is none. */
+void *cg_call_target(const cg_import *import, const void *caller);
+
+/* These surround the real call. Leave returns the status for the program: the real one, or the
+ * fault of the kernel that it launched. Both keep errno. */
+void cg_call_enter(cg_call *call);
+int cg_call_leave(cg_call *call, int status);

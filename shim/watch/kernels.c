@@ -1,0 +1,178 @@
+#include "watch/kernels.h"
+
+#include <stdlib.h>
+
+#include "base/lock.h"
+#include "base/settings.h"
+#include "stack/symbols.h"
+
+#define NAME_BUCKETS 1024
+#define MOST_NAME_BYTES (16 << 20)
+#define MOST_HANDLE_SLOTS (1 << 19)
+
+/* Parts of names, mangled or not. Kernels that these miss are caught by their time-outs. */
+static const char *const communication_kernels[] = {"ncclKernel",
+                                                    "ncclDevKernel",
+                                                    "ncclSymk",
+                                                    "ncclSymDevKernel",
+                                                    "ncclAllReduce",
+                                                    "ncclAllGather",
+                                                    "ncclBroadcast",
+                                                    "ncclReduce",
+                                                    "ncclSendRecv",
+                                                    "nvshmem",
+                                                    "deep_ep",
+                                                    "mscclpp",
+                                                    "mscclKernel",
+                                                    "cross_device_reduce",
+                                                    "symmetric_memory",
+                                                    "multimem_all",
+                                                    "one_shot_all_reduce",
+                                                    "two_shot_all_reduce",
+                                                    "userbuffers",
+                                                    NULL};
+
+typedef struct {
+    const void *handle;
+    const char *registered_name; /* a library registers thousands, and launches few */
+    cg_kernel *kernel;
+    unsigned asked_in; /* the unload count when the driver gave the name, or 0 */
+} entry;
+
+static cg_lock lock;
+static entry *entries;
+static size_t slot_count, entry_count;
+static cg_kernel *by_name[NAME_BUCKETS];
+static size_t name_bytes;
+static unsigned unloads = 1;
+
+static cg_kernel *kernel_named(const char *name) {
+    size_t length = strlen(name);
+    cg_kernel **bucket = &by_name[cg_hash(CG_HASH_SEED, name, length) % NAME_BUCKETS];
+    for (cg_kernel *kernel = *bucket; kernel; kernel = kernel->next)
+        if (cg_equal(kernel->name, name))
+            return kernel;
+    size_t size = sizeof(cg_kernel) + length + 1;
+    cg_kernel *kernel = name_bytes + size <= MOST_NAME_BYTES ? calloc(1, size) : NULL;
+    if (!kernel)
+        return NULL;
+    name_bytes += size;
+    memcpy(kernel->name, name, length + 1);
+    kernel->communicates = cg_any(cg_contains, name, communication_kernels);
+    kernel->next = *bucket;
+    *bucket = kernel;
+    return kernel;
+}
+
+static entry *slot_for(entry *table, size_t size, const void *handle) {
+    size_t slot = cg_pointer_slot(handle, size);
+    while (table[slot].handle && table[slot].handle != handle)
+        slot = (slot + 1) & (size - 1);
+    return &table[slot];
+}
+
+static bool make_room(void) {
+    if (entry_count * 4 < slot_count * 3)
+        return true;
+    size_t size = slot_count ? slot_count * 2 : 256;
+    entry *table = size <= MOST_HANDLE_SLOTS ? calloc(size, sizeof *table) : NULL;
+    if (!table)
+        return false;
+    for (size_t i = 0; i < slot_count; i++)
+        if (entries[i].handle)
+            *slot_for(table, size, entries[i].handle) = entries[i];
+    free(entries);
+    entries = table;
+    slot_count = size;
+    return true;
+}
+
+static entry *find_entry(const void *handle) {
+    entry *slot = slot_count && handle ? slot_for(entries, slot_count, handle) : NULL;
+    return slot && slot->handle ? slot : NULL;
+}
+
+static void put_entry(entry wanted) {
+    entry *slot = find_entry(wanted.handle);
+    if (!slot && wanted.handle && make_room()) {
+        slot = slot_for(entries, slot_count, wanted.handle);
+        entry_count++;
+    }
+    if (slot)
+        *slot = wanted;
+}
+
+void cg_register_kernel(const void *handle, const char *name) {
+    cg_lock_take(&lock);
+    put_entry((entry){.handle = handle, .registered_name = name});
+    cg_lock_release(&lock);
+}
+
+void cg_name_kernel(const void *handle, const char *name) {
+    cg_lock_take(&lock);
+    put_entry((entry){.handle = handle, .kernel = name ? kernel_named(name) : NULL});
+    cg_lock_release(&lock);
+}
+
+void cg_alias_kernel(const void *alias, const void *handle) {
+    cg_lock_take(&lock);
+    const entry *original = find_entry(handle);
+    entry copy = original ? *original : (entry){0};
+    copy.handle = alias;
+    put_entry(copy);
+    cg_lock_release(&lock);
+}
+
+void cg_kernels_unloaded(void) {
+    cg_lock_take(&lock);
+    unloads++;
+    cg_lock_release(&lock);
+}
+
+static cg_kernel *ask_driver(const void *handle, const cg_driver *driver) {
+    const char *name = NULL;
+    /* A launch takes either kind of handle. */
+    if (!CG_DRIVER_OK(driver, cuFuncGetName, &name, handle) &&
+        !CG_DRIVER_OK(driver, cuKernelGetName, &name, handle))
+        name = NULL;
+    cg_lock_take(&lock);
+    cg_kernel *kernel = name ? kernel_named(name) : NULL;
+    put_entry((entry){.handle = handle, .kernel = kernel, .asked_in = unloads});
+    cg_lock_release(&lock);
+    return kernel;
+}
+
+cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver) {
+    cg_lock_take(&lock);
+    entry *known = find_entry(handle);
+    if (known && !known->kernel && known->registered_name)
+        known->kernel = kernel_named(known->registered_name);
+    bool is_current =
+        known && (known->asked_in ? known->asked_in == unloads : known->kernel != NULL);
+    cg_kernel *kernel = is_current ? known->kernel : NULL;
+    cg_lock_release(&lock);
+    return is_current || !driver || !handle ? kernel : ask_driver(handle, driver);
+}
+
+bool cg_kernel_is_selected(cg_kernel *kernel) {
+    enum { UNDECIDED, SELECTED, PASSED_OVER };
+    const char *filter = cg_get_settings()->kernels;
+    if (!filter || !kernel)
+        return !filter;
+    if (kernel->selection == UNDECIDED) {
+        cg_arena scratch = {0};
+        bool matches = cg_any_listed(cg_contains, kernel->name, filter) ||
+                       cg_any_listed(cg_contains, cg_demangle(&scratch, kernel->name), filter);
+        cg_arena_free(&scratch);
+        kernel->selection = matches ? SELECTED : PASSED_OVER;
+    }
+    return kernel->selection == SELECTED;
+}
+
+void cg_kernels_after_fork(void) {
+    if (!cg_lock_reset(&lock))
+        return;
+    entries = NULL;
+    slot_count = entry_count = 0;
+    memset((void *)by_name, 0, sizeof by_name);
+}

@@ -1,0 +1,32 @@
+/* Which kernel a handle stands for. Names are learnt before a launch, because the driver may not
+ * answer after a fault, and older drivers never do. All of this is thread-safe. */
+#pragma once
+
+#include "real/driver.h"
+
+/* One for each distinct name. Never freed. */
+typedef struct cg_kernel {
+    struct cg_kernel *next;
+    bool communicates;    /* it waits for other GPUs or ranks, so it is never waited for */
+    atomic_int selection; /* private */
+    atomic_uint timeouts; /* in a row */
+    char name[];          /* as CUDA gave it, usually mangled */
+} cg_kernel;
+
+/* `name` is not copied: it must live as long as the handle, as a registered name does. */
+void cg_register_kernel(const void *handle, const char *name);
+/* `name` is copied. */
+void cg_name_kernel(const void *handle, const char *name);
+void cg_alias_kernel(const void *alias, const void *handle);
+
+/* The driver may now reuse its handles, so what it was asked about them is forgotten. */
+void cg_kernels_unloaded(void);
+
+/* Returns NULL if the name is unknown. `driver` is asked only if it is not NULL, and then
+ * `handle` must be one of its own. */
+cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver);
+
+/* Whether CUDAGUARD_KERNELS lets this kernel through. NULL passes only if there is no filter. */
+bool cg_kernel_is_selected(cg_kernel *kernel);
+
+void cg_kernels_after_fork(void);

@@ -1,0 +1,53 @@
+#include "watch/store.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "probe/process.h"
+#include "report/json.h"
+
+static char findings_file[PATH_MAX];
+
+/* Containers on one folder may share a host name and a pid, so the time is part of the name. */
+static void choose_file_name(const char *folder) {
+    cg_process process = cg_probe_process();
+    for (char *slash = process.host; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    snprintf(findings_file, sizeof findings_file, "%s/%s-%d-%" PRIx64 ".json", folder, process.host,
+             process.pid, cg_now());
+}
+
+bool cg_store_findings(cg_finding *const *findings, size_t count) {
+    static bool complained;
+    const char *folder = cg_get_settings()->out;
+    if (!folder)
+        return true;
+    if (!findings_file[0])
+        choose_file_name(folder);
+    if (count == 0) {
+        unlink(findings_file);
+        return true;
+    }
+    cg_buffer json = {0};
+    cg_write_json(&json, findings, count, NULL);
+    errno = ENOMEM;
+    bool stored = !json.failed && cg_make_folder(folder) &&
+                  cg_replace_file(findings_file, json.data, json.length);
+    /* A job that has only notes is healthy so far, and must stay silent. */
+    for (size_t i = 0; i < count && !stored && !complained; i++) {
+        complained = findings[i]->severity == CG_ERROR;
+        if (complained)
+            cg_complain("cannot write to CUDAGUARD_OUT=%s: %m", folder);
+    }
+    cg_buffer_free(&json);
+    return stored;
+}
+
+void cg_store_after_fork(void) {
+    findings_file[0] = '\0';
+}
