@@ -1,0 +1,45 @@
+#include <stdio.h>
+
+#include "base/files.h"
+#include "commands.h"
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"run", "run a job, and explain its CUDA failures", cg_command_run},
+};
+
+static void print_usage(FILE *to) {
+    fputs("cudaguard finds the line, the value and the fix behind a CUDA failure.\n\n"
+          "Usage: cudaguard COMMAND [ARGUMENTS]\n\n",
+          to);
+    for (size_t i = 0; i < CG_COUNT(commands); i++)
+        fprintf(to, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fputs("\n  --help    show this; after a command, show that command's help\n"
+          "  --version show the version\n\n"
+          "Example: cudaguard run python train.py\n",
+          to);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return CG_EXIT_COULD_NOT_WORK;
+    }
+    if (cg_equal(argv[1], "--help") || cg_equal(argv[1], "-h") || cg_equal(argv[1], "help")) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (cg_equal(argv[1], "--version")) {
+        puts("cudaguard " CG_VERSION);
+        return 0;
+    }
+    for (size_t i = 0; i < CG_COUNT(commands); i++)
+        if (cg_equal(argv[1], commands[i].name))
+            return commands[i].run(argc - 1, argv + 1);
+    cg_complain("there is no command \"%s\". To run a job: cudaguard run COMMAND... See also "
+                "cudaguard --help.",
+                argv[1]);
+    return CG_EXIT_COULD_NOT_WORK;
+}

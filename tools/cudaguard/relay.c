@@ -1,0 +1,212 @@
+#include "relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define BLOCK_SIZE 65536
+/* More than a pipe or a terminal holds, so a daemon that never stops writing cannot stall `run`. */
+#define MOST_PENDING_BYTES (1 << 20)
+
+struct cg_tail {
+    uint64_t length;
+    char ring[CG_TAIL_SIZE];
+};
+
+typedef struct {
+    int from, to;
+} channel;
+
+static void copy_window_size(channel terminal) {
+    struct winsize size;
+    if (ioctl(terminal.to, TIOCGWINSZ, &size) == 0)
+        ioctl(terminal.from, TIOCSWINSZ, &size);
+}
+
+/* A terminal's output goes through a pty, so that the job still sees a terminal. It is not the
+ * job's controlling terminal, and it leaves all processing to the real one. */
+static bool open_pty(int terminal, int ends[2]) {
+    struct termios modes;
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] < 0)
+        return false;
+    const char *name = grantpt(ends[0]) == 0 && unlockpt(ends[0]) == 0 ? ptsname(ends[0]) : NULL;
+    ends[1] = name ? open(name, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+    if (ends[1] < 0) {
+        close(ends[0]);
+        return false;
+    }
+    if (tcgetattr(terminal, &modes) == 0) {
+        modes.c_oflag &= ~(tcflag_t)OPOST;
+        tcsetattr(ends[1], TCSANOW, &modes);
+    }
+    copy_window_size((channel){ends[0], terminal});
+    return true;
+}
+
+static void remember(struct cg_tail *tail, const char *data, size_t length) {
+    size_t at = tail->length % CG_TAIL_SIZE;
+    size_t first = length < CG_TAIL_SIZE - at ? length : CG_TAIL_SIZE - at;
+    memcpy(tail->ring + at, data, first);
+    memcpy(tail->ring, data + first, length - first);
+    tail->length += length;
+}
+
+/* Returns false if nobody reads any more. What a full disk refuses is lost, as it would be. */
+static bool pass_on(int to, const char *data, size_t length) {
+    while (length > 0) {
+        ssize_t written = write(to, data, length);
+        if (written >= 0) {
+            data += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){to, POLLOUT, 0}, 1, -1);
+        } else if (errno != EINTR) {
+            return errno != EPIPE;
+        }
+    }
+    return true;
+}
+
+/* Returns the number of bytes copied. Closing the channel gives the job its own SIGPIPE. */
+static size_t copy_block(channel *one, struct cg_tail *tail) {
+    char block[BLOCK_SIZE];
+    ssize_t length = one->from < 0 ? 0 : read(one->from, block, sizeof block);
+    if (length < 0 && (errno == EAGAIN || errno == EINTR))
+        return 0;
+    if (length > 0)
+        remember(tail, block, (size_t)length);
+    if (length > 0 && pass_on(one->to, block, (size_t)length))
+        return (size_t)length;
+    if (one->from >= 0) {
+        close(one->from);
+        close(one->to);
+    }
+    one->from = -1;
+    return 0;
+}
+
+static void interrupt(int signal) {
+    (void)signal;
+}
+
+static void outlive_signals(void) {
+    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGPIPE, SIGALRM, SIGXFSZ, SIGTSTP};
+    for (size_t i = 0; i < CG_COUNT(ignored); i++)
+        signal(ignored[i], SIG_IGN);
+    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = interrupt}, NULL);
+}
+
+static _Noreturn void run_relay(channel channels[2], int control, struct cg_tail *tail) {
+    outlive_signals();
+    while (channels[0].from >= 0 || channels[1].from >= 0) {
+        struct pollfd ready[] = {
+            {channels[0].from, POLLIN, 0}, {channels[1].from, POLLIN, 0}, {control, POLLIN, 0}};
+        bool resized = poll(ready, CG_COUNT(ready), -1) < 0;
+        for (size_t i = 0; i < 2; i++) {
+            if (resized)
+                copy_window_size(channels[i]);
+            else if (ready[i].revents)
+                copy_block(&channels[i], tail);
+        }
+        if (resized || !ready[2].revents)
+            continue;
+        for (size_t i = 0; i < 2; i++)
+            for (size_t total = 0, more = 1; more && total < MOST_PENDING_BYTES; total += more)
+                more = copy_block(&channels[i], tail);
+        close(control);
+        control = -1;
+    }
+    _exit(0);
+}
+
+static bool open_channel(int target, channel *one, int *job_end) {
+    int ends[2];
+    if (!(isatty(target) ? open_pty(target, ends) : pipe2(ends, O_CLOEXEC) == 0))
+        return false;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    *one = (channel){ends[0], target};
+    *job_end = ends[1];
+    return true;
+}
+
+static void close_job_ends(cg_relay *relay) {
+    if (relay->job_ends[0] >= 0)
+        close(relay->job_ends[0]);
+    if (relay->job_ends[1] >= 0 && relay->job_ends[1] != relay->job_ends[0])
+        close(relay->job_ends[1]);
+    relay->job_ends[0] = relay->job_ends[1] = -1;
+}
+
+cg_relay cg_start_relay(void) {
+    cg_relay relay = {{-1, -1}, -1, NULL};
+    struct stat out;
+    struct stat error;
+    int control[2];
+    /* With a standard descriptor closed, a new one would take its number. */
+    if (fcntl(STDIN_FILENO, F_GETFD) < 0 || fstat(STDOUT_FILENO, &out) != 0 ||
+        fstat(STDERR_FILENO, &error) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control) != 0)
+        return relay;
+    void *tail =
+        mmap(NULL, sizeof *relay.tail, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    channel channels[2] = {{-1, -1}, {-1, -1}};
+    open_channel(STDOUT_FILENO, &channels[0], &relay.job_ends[0]);
+    if (out.st_dev == error.st_dev && out.st_ino == error.st_ino)
+        relay.job_ends[1] = relay.job_ends[0]; /* one channel keeps their order */
+    else
+        open_channel(STDERR_FILENO, &channels[1], &relay.job_ends[1]);
+
+    pid_t child = tail == MAP_FAILED ? -1 : fork();
+    if (child == 0) {
+        close_job_ends(&relay);
+        close(control[0]);
+        close(STDIN_FILENO);
+        run_relay(channels, control[1], tail);
+    }
+    close(control[1]);
+    for (size_t i = 0; i < 2; i++)
+        if (channels[i].from >= 0)
+            close(channels[i].from);
+    if (child < 0)
+        close_job_ends(&relay);
+    relay.control = control[0];
+    relay.tail = child < 0 ? NULL : tail;
+    return relay;
+}
+
+void cg_connect_to_relay(const cg_relay *relay) {
+    if (relay->job_ends[0] >= 0)
+        dup2(relay->job_ends[0], STDOUT_FILENO);
+    if (relay->job_ends[1] >= 0)
+        dup2(relay->job_ends[1], STDERR_FILENO);
+}
+
+char *cg_finish_relay(cg_relay *relay) {
+    close_job_ends(relay);
+    if (!relay->tail)
+        return NULL;
+    /* The relay closes its end when it has caught up. */
+    char nothing;
+    shutdown(relay->control, SHUT_WR);
+    while (read(relay->control, &nothing, 1) < 0 && errno == EINTR) {
+    }
+    uint64_t end = relay->tail->length;
+    size_t length = end < CG_TAIL_SIZE ? end : CG_TAIL_SIZE;
+    char *text = calloc(1, length + 1);
+    for (size_t i = 0; text && i < length; i++) {
+        char byte = relay->tail->ring[(end - length + i) % CG_TAIL_SIZE];
+        text[i] = (char)(byte ? byte : ' ');
+    }
+    return text;
+}

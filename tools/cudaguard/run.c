@@ -1,0 +1,201 @@
+/* cudaguard run: a job under the shim. */
+#include <dirent.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/settings.h"
+#include "commands.h"
+#include "job.h"
+#include "probe/process.h"
+#include "verdict.h"
+
+#define LIBRARY "libcudaguard.so"
+
+typedef struct {
+    bool strict, help, version;
+    uint64_t timeout;
+    char **command;
+} options;
+
+static void print_help(void) {
+    puts("Usage: cudaguard run [OPTIONS] [--] COMMAND...\n\n"
+         "Runs COMMAND with CUDA launches made synchronous, and explains a failure at its line.\n");
+    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
+        char flag[64];
+        snprintf(flag, sizeof flag, "--%s %s", setting->flag, setting->placeholder);
+        printf("  %-22s%s\n", flag, setting->help);
+    }
+    puts("  --strict              exit 1 if the job exits 0 despite an error\n"
+         "  --timeout SECONDS     stop the job after this long, and exit 124\n\n"
+         "Each option above --strict is also a variable: --sync-after is CUDAGUARD_SYNC_AFTER.\n"
+         "The exit status is the job's, or 125 if cudaguard itself fails.");
+}
+
+static bool set_option(const char *flag, const char *value, options *chosen) {
+    const cg_setting *setting = cg_setting_table;
+    while (setting->variable && !cg_equal(setting->flag, flag))
+        setting++;
+    if (!setting->variable && !cg_equal(flag, "timeout")) {
+        cg_complain("run has no option --%s. See cudaguard run --help.", flag);
+        return false;
+    }
+    if (!value || !*value) {
+        cg_complain("--%s needs a value", flag);
+        return false;
+    }
+    /* A bad value is dealt with where the variables are read, as if it had been one. */
+    if (setting->variable)
+        return setenv(setting->variable, value, 1) == 0;
+    if (cg_parse_seconds(value, &chosen->timeout))
+        return true;
+    cg_complain("--timeout %s: it must be a number of seconds", value);
+    return false;
+}
+
+static bool read_options(char **arguments, options *chosen) {
+    for (; *arguments && (*arguments)[0] == '-'; arguments++) {
+        char *flag = *arguments + strspn(*arguments, "-");
+        if (cg_equal(*arguments, "--")) {
+            arguments++;
+            break;
+        }
+        char *value = strchr(flag, '=');
+        if (cg_equal(flag, "help") || cg_equal(flag, "h")) {
+            chosen->help = true;
+        } else if (cg_equal(flag, "version")) {
+            chosen->version = true;
+        } else if (cg_equal(flag, "strict")) {
+            chosen->strict = true;
+        } else {
+            if (value)
+                *value++ = '\0';
+            else if (arguments[1])
+                value = *++arguments;
+            if (!set_option(flag, value, chosen))
+                return false;
+        }
+    }
+    chosen->command = arguments;
+    return true;
+}
+
+/* Beside the command, as in an installation or the build folder. */
+static bool find_library(char path[PATH_MAX]) {
+    static const char *const places[] = {"../lib", "../lib64", "."};
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self)) {
+        cg_complain("cannot find its own folder: /proc/self/exe: %m");
+        return false;
+    }
+    *strrchr(self, '/') = '\0';
+    for (size_t i = 0; i < CG_COUNT(places); i++) {
+        char candidate[PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%s/%s/" LIBRARY, self, places[i]);
+        if (realpath(candidate, path))
+            return true;
+    }
+    cg_complain("cannot find " LIBRARY " in %s/../lib", self);
+    return false;
+}
+
+static bool add_to_list(const char *variable, const char *entry, bool in_front) {
+    const char *list = getenv(variable);
+    char *joined;
+    if (!list || !*list)
+        return setenv(variable, entry, 1) == 0;
+    if (asprintf(&joined, "%s:%s", in_front ? entry : list, in_front ? list : entry) < 0)
+        return false;
+    bool added = setenv(variable, joined, 1) == 0;
+    free(joined);
+    return added;
+}
+
+static bool preload_library(void) {
+    char path[PATH_MAX];
+    if (!find_library(path))
+        return false;
+    if (strpbrk(path, ":;")) {
+        cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);
+        return false;
+    }
+    if (cg_contains(getenv("LD_PRELOAD"), LIBRARY))
+        return true; /* two shims would report each fault twice */
+    if (!strchr(path, ' '))
+        return add_to_list("LD_PRELOAD", path, true);
+    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
+    *strrchr(path, '/') = '\0';
+    return add_to_list("LD_LIBRARY_PATH", path, false) && add_to_list("LD_PRELOAD", LIBRARY, true);
+}
+
+static bool make_scratch_folder(char path[PATH_MAX]) {
+    const char *parents[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < CG_COUNT(parents); i++) {
+        snprintf(path, PATH_MAX, "%s/cudaguard-XXXXXX", parents[i] ? parents[i] : "");
+        if (cg_starts_with(parents[i], "/") && mkdtemp(path))
+            return true;
+    }
+    return false;
+}
+
+static void remove_scratch_folder(const char *path) {
+    DIR *listing = opendir(path);
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    if (listing)
+        closedir(listing);
+    rmdir(path);
+}
+
+static int run_guarded(const options *chosen) {
+    const cg_settings *settings = cg_get_settings();
+    char scratch[PATH_MAX];
+    bool has_scratch = !settings->out && make_scratch_folder(scratch);
+    const char *folder = has_scratch ? scratch : settings->out;
+    cg_process process = cg_probe_process();
+    char run[32];
+    snprintf(run, sizeof run, "%016" PRIx64, cg_hash(cg_now(), &process, sizeof process));
+    /* Absolute, because the job's processes may start in other folders. */
+    if (folder) {
+        setenv("CUDAGUARD_OUT", folder, 1);
+        setenv(CG_RUN_VARIABLE, run, 1);
+    }
+    if (settings->log)
+        setenv("CUDAGUARD_LOG", settings->log, 1);
+
+    cg_job_result job = cg_run_job(chosen->command, chosen->timeout);
+    bool has_error = folder && cg_give_verdict(folder, run, &job);
+    free(job.output);
+    if (has_scratch)
+        remove_scratch_folder(scratch);
+
+    if (job.timed_out) {
+        cg_complain("the job was stopped: it ran past --timeout");
+        return CG_EXIT_TIMED_OUT;
+    }
+    if (job.signal)
+        cg_die_by_signal(job.signal);
+    return job.signal ? 128 + job.signal : job.status ? job.status : chosen->strict && has_error;
+}
+
+int cg_command_run(int argc, char **argv) {
+    (void)argc;
+    options chosen = {0};
+    if (!read_options(argv + 1, &chosen))
+        return CG_EXIT_RUN_FAILED;
+    if (chosen.help)
+        print_help();
+    else if (chosen.version)
+        puts("cudaguard " CG_VERSION);
+    if (chosen.help || chosen.version)
+        return 0;
+    if (!chosen.command[0]) {
+        cg_complain("run needs a command, as in: cudaguard run python train.py");
+        return CG_EXIT_RUN_FAILED;
+    }
+    return preload_library() ? run_guarded(&chosen) : CG_EXIT_RUN_FAILED;
+}
