@@ -1,0 +1,10 @@
+set(CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or the nvidia/cu13 folder of NVIDIA's wheels")
+find_program(NVCC nvcc HINTS ${CUDA_ROOT}/bin)
+find_program(PYTHON python3)
+if(NOT NVCC OR NOT PYTHON)
+  message(FATAL_ERROR "The tests need nvcc and python3. tools/test installs both.")
+endif()
+get_filename_component(nvcc_folder ${NVCC} DIRECTORY)
+find_path(CUDA_INCLUDE cudaTypedefs.h HINTS ${CUDA_ROOT}/include ${nvcc_folder}/../include)
+
+add_subdirectory(sim)

@@ -1,0 +1,73 @@
+/* Copies and fills, which are queued like any other work. */
+#include "driver/sim.h"
+
+static int run_copy(work *item) {
+    memmove(item->to, item->from ? item->from : item->extra, item->size);
+    return WORK_DONE;
+}
+
+static int run_fill(work *item) {
+    memset(item->to, (int)item->values[0], item->size);
+    return WORK_DONE;
+}
+
+static CUresult submit(CUstream stream, work *item, bool waits) {
+    TRY(sim_submit(stream, item));
+    if (waits)
+        return sim_finish_stream(stream);
+    /* Whether CUDA_LAUNCH_BLOCKING covers copies is not known. */
+    return sim_setting_is("SIMGPU_BLOCKING_COPIES", "1") ? sim_finish_launch(stream) : CUDA_SUCCESS;
+}
+
+static CUresult copy(void *to, const void *from, size_t size, CUstream handle, bool waits) {
+    ENTER();
+    bool pageable_source = !sim_is_accessible(from, 1);
+    bool pageable_target = !sim_is_accessible(to, 1);
+    if (!to || !from || (!pageable_source && !sim_is_accessible(from, size)) ||
+        (!pageable_target && !sim_is_accessible(to, size)))
+        return sim_refuse(CUDA_ERROR_INVALID_VALUE, "cuMemcpy",
+                          "the copy runs past the end of an allocation");
+    /* Pageable memory is read before the call returns, and written only by waiting. */
+    work *item = sim_new_work(run_copy, pageable_source ? size : 0);
+    memcpy(item->extra, from, item->extra_size);
+    item->to = to;
+    item->from = pageable_source ? NULL : from;
+    item->size = size;
+    return submit(sim_stream(handle), item, waits || pageable_target);
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+    return copy((void *)to, (void *)from, size, NULL, true);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    return copy((void *)to, (void *)from, size, stream, false);
+}
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
+    return copy((void *)to, from, size, NULL, true);
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
+    return copy(to, (void *)from, size, NULL, true);
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+    {
+        LOCKED();
+        if (!sim_is_accessible((void *)from, size))
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    return copy(to, (void *)from, size, stream, false);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
+    ENTER();
+    if (!sim_is_accessible((void *)to, size))
+        return CUDA_ERROR_INVALID_VALUE;
+    work *item = sim_new_work(run_fill, 0);
+    item->to = (void *)to;
+    item->size = size;
+    item->values[0] = value;
+    return submit(sim_stream(stream), item, false);
+}

@@ -1,0 +1,82 @@
+/* Launches. A kernel does nothing, unless it is modelled or SIMGPU_FAULT names it. */
+#include "driver/sim.h"
+
+/* SIMGPU_FAULT is "part of a name:error code", for kernels whose arguments cannot be read. */
+static int injected_fault(CUfunction function) {
+    static const char *setting;
+    static bool was_read;
+    if (!was_read)
+        setting = getenv("SIMGPU_FAULT");
+    was_read = true;
+    const char *colon = setting ? strrchr(setting, ':') : NULL;
+    if (!colon ||
+        !memmem(function->name, strlen(function->name), setting, (size_t)(colon - setting)))
+        return 0;
+    return (int)strtol(colon + 1, NULL, 10);
+}
+
+static int run_injected_fault(work *item) {
+    const char *message = item->function->module->bounds_message;
+    if (item->values[0] == CUDA_ERROR_ASSERT && message)
+        return sim_fail_assertion(item, "kernel.py:40: unknown", message, 0);
+    return (int)item->values[0];
+}
+
+static CUresult check_shape(CUfunction function, const CUlaunchConfig *shape) {
+    uint64_t threads = (uint64_t)shape->blockDimX * shape->blockDimY * shape->blockDimZ;
+    if (threads == 0 || threads > 1024 || shape->blockDimZ > 64)
+        return sim_refuse(CUDA_ERROR_INVALID_VALUE, "cuLaunchKernel",
+                          "the block size is out of range");
+    if (!shape->gridDimX || !shape->gridDimY || !shape->gridDimZ || shape->gridDimX > INT32_MAX ||
+        shape->gridDimY > 65535 || shape->gridDimZ > 65535)
+        return sim_refuse(CUDA_ERROR_INVALID_VALUE, "cuLaunchKernel",
+                          "the grid size is out of range");
+    if (shape->sharedMemBytes > (unsigned)function->max_shared)
+        return sim_refuse(CUDA_ERROR_INVALID_VALUE, "cuLaunchKernel", "too much shared memory");
+    return threads > (uint64_t)function->max_threads ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+                                                     : CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    static long duration = -1;
+    static bool prints_names;
+    (void)extra;
+    ENTER();
+    if (duration < 0) {
+        duration = sim_setting_number("SIMGPU_KERNEL_MICROSECONDS", 20) * 1000;
+        prints_names = sim_setting_is("SIMGPU_PRINT_LAUNCHES", "1");
+    }
+    if (!function || !config)
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (prints_names)
+        fprintf(stderr, "simulated GPU: launch of %s\n", function->name);
+    TRY(function->module->problem);
+    TRY(check_shape(function, config));
+
+    work *item = sim_new_work(NULL, 0);
+    item->function = function;
+    item->ready_at = duration ? sim_now() + (uint64_t)duration : 0;
+    if (injected_fault(function)) {
+        item->values[0] = injected_fault(function);
+        item->run = run_injected_fault;
+    } else if (function->model && arguments) {
+        function->model->read_arguments(item, arguments);
+        item->run = function->model->run;
+    }
+    TRY(sim_submit(sim_stream(config->hStream), item));
+    return sim_finish_launch(sim_stream(config->hStream));
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                        unsigned by, unsigned bz, unsigned shared, CUstream stream,
+                        void **arguments, void **extra) {
+    return cuLaunchKernelEx(&(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream}, function,
+                            arguments, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
+                                   unsigned bx, unsigned by, unsigned bz, unsigned shared,
+                                   CUstream stream, void **arguments) {
+    return cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+}

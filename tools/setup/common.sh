@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Set-up that tools/demo, tools/test, tools/bench and tools/lint share. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build=$root/build
+export CUDAGUARD_CACHE=${CUDAGUARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cudaguard}
+tools_bin=$CUDAGUARD_CACHE/tools/bin
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+# Installs the Debian packages that are missing.
+install_system_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu. Make sure that you have the equivalents of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null) == *"ok installed"* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_build_packages() {
+    install_system_packages ca-certificates cmake g++ libdw-dev libjansson-dev ninja-build \
+        python3 python3-venv "$@"
+}
+
+# Installs tools/setup/NAME.txt into the cache's virtual environment, unless it is there.
+install_python_tools() {
+    local list=$root/tools/setup/$1.txt stamp=$CUDAGUARD_CACHE/tools/$1.txt python=python3
+    [[ -x /usr/bin/python3 ]] && python=/usr/bin/python3
+    [[ -x $tools_bin/pip && -x $tools_bin/python ]] || "$python" -m venv --clear "$CUDAGUARD_CACHE/tools"
+    cmp -s "$list" "$stamp" && return
+    say "Installing the $1 tools into $CUDAGUARD_CACHE"
+    "$tools_bin/pip" install --quiet --disable-pip-version-check --no-cache-dir -r "$list"
+    cp "$list" "$stamp"
+}
+
+cuda_root() {
+    "$tools_bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib") + "/nvidia/cu13")'
+}
+
+# configure FOLDER [CMAKE OPTIONS]
+configure() {
+    local folder=$1
+    shift
+    cmake -S "$root" -B "$folder" -G Ninja -DBUILD_TESTING=ON -DCUDA_ROOT="$(cuda_root)" \
+        -DPYTHON="$tools_bin/python" "$@" >/dev/null
+}
+
+# compile FOLDER [TARGETS]: quiet unless it fails.
+compile() {
+    local output
+    output=$(ninja -C "$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}

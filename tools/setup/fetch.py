@@ -1,0 +1,100 @@
+"""Downloads the real software that the tests run, into folders of the cache.
+
+Usage: fetch.py quick|default|all
+
+Exits 1 if something could not be had. The tests that need it are then skipped.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import rattler
+
+LEVELS = ("quick", "default", "all")
+HERE = Path(__file__).parent
+CACHE = Path(os.environ["CUDAGUARD_CACHE"])
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    level: str
+    conda: tuple[str, ...]
+    pip: str = ""  # requirements, installed into the conda packages' Python
+    cuda: str = "13.2"  # what the solver is told that the driver supports
+
+
+def python(version: str) -> Download:
+    return Download(f"python-{version}", "default", (f"python {version}.* *_cp*",))
+
+
+DOWNLOADS = (
+    Download("nvidia-driver", "quick", ("cuda-compat-impl ==590.48.01",)),
+    Download("nvidia-stub", "quick", ("cuda-driver-dev_linux-64 13.*",)),
+    Download("glibc-2.17", "quick", ("sysroot_linux-64 2.17.*",)),
+    *(python(f"3.{minor}") for minor in range(6, 16)),
+    Download("python-3.14t", "default", ("python 3.14.*", "python-freethreading")),
+    Download("torch", "default", ("python 3.12.*",), (HERE / "torch.txt").read_text()),
+    Download("torch-1.6", "all", ("python 3.6.*", "pytorch ==1.6.0 cuda101*"), cuda="10.1"),
+)
+
+
+async def install_conda_packages(download: Download, folder: Path) -> None:
+    machine = [package.into_generic() for package in rattler.VirtualPackage.detect()]
+    machine = [package for package in machine if package.name.normalized != "__cuda"]
+    driver = rattler.GenericVirtualPackage(
+        rattler.PackageName("__cuda"), rattler.Version(download.cuda), rattler.BuildString("0")
+    )
+    packages = CACHE / "conda"
+    records = await rattler.solve(
+        ["conda-forge"],
+        download.conda,
+        gateway=rattler.Gateway(cache_dir=packages / "index"),
+        virtual_packages=[*machine, driver],
+    )
+    await rattler.install(records, folder, cache_dir=packages, show_progress=False)
+
+
+def install_pip_packages(download: Download, folder: Path) -> None:
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs", "--no-deps"]
+    subprocess.run(
+        [*uv, "--cache-dir", CACHE / "uv", "--python", folder / "bin/python", "-r", "-"],
+        input=download.pip,
+        text=True,
+        check=True,
+    )
+
+
+def fetch(download: Download) -> None:
+    folder = CACHE / download.name
+    stamp = folder / "complete"
+    if stamp.exists() and stamp.read_text() == repr(download):
+        return
+    print(f"Downloading {download.name} into {folder}", flush=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    asyncio.run(install_conda_packages(download, folder))
+    if download.pip:
+        install_pip_packages(download, folder)
+    stamp.write_text(repr(download))
+
+
+def main(level: str) -> int:
+    failures = 0
+    for download in DOWNLOADS:
+        if LEVELS.index(download.level) > LEVELS.index(level):
+            continue
+        try:
+            fetch(download)
+        except Exception as error:  # rattler's errors have no common base
+            print(f"Could not get {download.name}: {error}", file=sys.stderr)
+            failures += 1
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
