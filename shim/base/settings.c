@@ -135,6 +135,15 @@ const cg_setting cg_setting_table[] = {
 
 static cg_settings current = {.wait_limit = 2 * CG_SECOND, .assert_text = true};
 
+/* Not unsetenv: a shell replaces that with its own, which does nothing before main(). */
+static void remove_variable(const char *name) {
+    char **kept = environ;
+    for (char **entry = environ; *entry; entry++)
+        if (!cg_starts_with(*entry, name) || (*entry)[strlen(name)] != '=')
+            *kept++ = *entry;
+    *kept = NULL;
+}
+
 static void read_environment(void) {
     int saved_errno = errno;
     for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
@@ -143,7 +152,7 @@ static void read_environment(void) {
             continue;
         cg_complain("ignoring %s=%.100s: it must be %s", setting->variable, value,
                     setting->accepted);
-        unsetenv(setting->variable);
+        remove_variable(setting->variable);
     }
     const char *run = getenv(CG_RUN_VARIABLE);
     current.run = run && *run ? strdup(run) : NULL;

@@ -15,12 +15,38 @@ CG_BEFORE_SANITIZERS static bool may_be_driver_call(const char *name) {
     return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
 }
 
+typedef struct {
+    const char *name;
+    const void *caller;
+    bool past_caller;
+} next_search;
+
+static bool is_next_definer(const cg_module *module, void *context) {
+    next_search *search = context;
+    if (cg_module_is_shim(module) ||
+        (search->past_caller && cg_module_symbol(module, search->name, NULL)))
+        return true;
+    search->past_caller |= cg_module_holds(module, search->caller);
+    return false;
+}
+
+/* Before glibc 2.36, RTLD_NEXT sees even the shim's hidden exports. Where nothing else stands
+ * between the caller and the shim, the search can start from the shim, which skips them. */
+static bool shim_is_next(const char *name, const void *caller) {
+    next_search search = {name, caller, false};
+    cg_module next;
+    return cg_find_module(is_next_definer, &search, &next) && search.past_caller &&
+           cg_module_is_shim(&next);
+}
+
 /* Called from dlsym_entry.S. Returns the function that is to do this look-up. */
 CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *name,
                                                       const void *caller) {
     cg_dlsym_function real = cg_real_dlsym();
-    if (!may_be_driver_call(name) || handle == RTLD_NEXT)
+    if (!may_be_driver_call(name))
         return real;
+    if (handle == RTLD_NEXT)
+        return shim_is_next(name, caller) ? look_up_and_wrap : real;
     /* On WSL2 the driver looks up the functions of a second driver behind it. */
     cg_module module;
     if (cg_module_at(caller, &module) && cg_is_driver(&module))

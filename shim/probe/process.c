@@ -19,15 +19,30 @@ static int find_rank(void) {
     return -1;
 }
 
+static int days_in_year(int year) {
+    return 365 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
+/* Not gmtime_r, whose lock another thread may have held when this process was forked. */
+void cg_format_time(int64_t seconds, int milliseconds, char text[32]) {
+    int day = (int)(seconds / 86400);
+    int second = (int)(seconds % 86400);
+    int year = 1970;
+    for (; day >= days_in_year(year); year++)
+        day -= days_in_year(year);
+    const int lengths[] = {31, days_in_year(year) - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int month = 0;
+    for (; month < 11 && day >= lengths[month]; month++)
+        day -= lengths[month];
+    snprintf(text, 32, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", year, month + 1, day + 1,
+             second / 3600, second / 60 % 60, second % 60, milliseconds);
+}
+
 cg_process cg_probe_process(void) {
     cg_process process = {.pid = getpid(), .rank = find_rank()};
     gethostname(process.host, sizeof process.host - 1);
     struct timespec now;
-    struct tm parts;
     clock_gettime(CLOCK_REALTIME, &now);
-    size_t length = strftime(process.time, sizeof process.time, "%Y-%m-%dT%H:%M:%S",
-                             gmtime_r(&now.tv_sec, &parts));
-    snprintf(process.time + length, sizeof process.time - length, ".%03dZ",
-             (int)(now.tv_nsec / 1000000));
+    cg_format_time(now.tv_sec, (int)(now.tv_nsec / 1000000), process.time);
     return process;
 }

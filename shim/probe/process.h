@@ -11,3 +11,6 @@ typedef struct {
 } cg_process;
 
 cg_process cg_probe_process(void);
+
+/* `seconds` counts from 1970. */
+void cg_format_time(int64_t seconds, int milliseconds, char text[32]);

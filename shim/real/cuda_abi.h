@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     unsigned x, y, z;
@@ -57,3 +58,23 @@ enum {
 typedef struct {
     size_t width, height, depth;
 } cg_extent;
+
+/* The driver functions that the shim itself calls. */
+#define CG_OWN_DRIVER_CALLS(X)                                                            \
+    X(cuCtxGetCurrent, void **context)                                                    \
+    X(cuCtxGetDevice, int *device)                                                        \
+    X(cuDeviceGetAttribute, int *value, int attribute, int device)                        \
+    X(cuDeviceGetCount, int *count)                                                       \
+    X(cuDeviceGetName, char *name, int size, int device)                                  \
+    X(cuDeviceTotalMem_v2, size_t *bytes, int device)                                     \
+    X(cuDriverGetVersion, int *version)                                                   \
+    X(cuEventSynchronize, void *event)                                                    \
+    X(cuFuncGetName, const char **name, const void *function)                             \
+    X(cuKernelGetName, const char **name, const void *kernel)                             \
+    X(cuLogsDumpToMemory, unsigned *position, char *buffer, size_t *size, unsigned flags) \
+    X(cuMemGetInfo_v2, size_t *free, size_t *total)                                       \
+    X(cuStreamGetCaptureInfo, void *stream, int *status, uint64_t *id)                    \
+    X(cuStreamIsCapturing, void *stream, int *status)                                     \
+    X(cuStreamQuery, void *stream)                                                        \
+    X(cuStreamSynchronize, void *stream)                                                  \
+    X(cuThreadExchangeStreamCaptureMode, int *mode)

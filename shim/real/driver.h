@@ -5,25 +5,6 @@
 #include "real/cuda_abi.h"
 #include "real/modules.h"
 
-#define CG_OWN_DRIVER_CALLS(X)                                                            \
-    X(cuCtxGetCurrent, void **context)                                                    \
-    X(cuCtxGetDevice, int *device)                                                        \
-    X(cuDeviceGetAttribute, int *value, int attribute, int device)                        \
-    X(cuDeviceGetCount, int *count)                                                       \
-    X(cuDeviceGetName, char *name, int size, int device)                                  \
-    X(cuDeviceTotalMem_v2, size_t *bytes, int device)                                     \
-    X(cuDriverGetVersion, int *version)                                                   \
-    X(cuEventSynchronize, void *event)                                                    \
-    X(cuFuncGetName, const char **name, const void *function)                             \
-    X(cuKernelGetName, const char **name, const void *kernel)                             \
-    X(cuLogsDumpToMemory, unsigned *position, char *buffer, size_t *size, unsigned flags) \
-    X(cuMemGetInfo_v2, size_t *free, size_t *total)                                       \
-    X(cuStreamGetCaptureInfo, void *stream, int *status, uint64_t *id)                    \
-    X(cuStreamIsCapturing, void *stream, int *status)                                     \
-    X(cuStreamQuery, void *stream)                                                        \
-    X(cuStreamSynchronize, void *stream)                                                  \
-    X(cuThreadExchangeStreamCaptureMode, int *mode)
-
 /* One thread's copy. A function that the driver lacks is NULL. */
 typedef struct {
 #define CG_MEMBER(name, ...) int (*name)(__VA_ARGS__);

@@ -45,7 +45,8 @@ static inline void *cg_target(cg_targets *cache, const cg_import *import, const 
 }
 
 /* The runtimes that are hooked, by soname, which is also the version of their symbols. */
-#define CG_RUNTIME_VERSIONS(X, ...)                                                   \
-    X(10_1, "libcudart.so.10.1", __VA_ARGS__)                                         \
-    X(10_2, "libcudart.so.10.2", __VA_ARGS__) X(11, "libcudart.so.11.0", __VA_ARGS__) \
-        X(12, "libcudart.so.12", __VA_ARGS__) X(13, "libcudart.so.13", __VA_ARGS__)
+#define CG_RUNTIME_VERSIONS(X, ...)           \
+    X(10_1, "libcudart.so.10.1", __VA_ARGS__) \
+    X(10_2, "libcudart.so.10.2", __VA_ARGS__) \
+    X(11, "libcudart.so.11.0", __VA_ARGS__)   \
+    X(12, "libcudart.so.12", __VA_ARGS__) X(13, "libcudart.so.13", __VA_ARGS__)

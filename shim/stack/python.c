@@ -12,8 +12,9 @@
 #define MOST_THREADS 4096
 #define MOST_CHARACTERS 1024
 #define MOST_LINE_TABLE_BYTES (16 << 20)
-#define FIRST_INTERNAL_OWNER 3 /* such frames mark an entry from C, and run no code of the job's \
-                                */
+#define FIRST_INTERNAL_OWNER                                            \
+    3 /* such frames mark an entry from C, and run no code of the job's \
+       */
 
 typedef struct {
     const cg_python *python;
@@ -84,18 +85,27 @@ static const char *read_string(reader *from, uintptr_t string) {
     return text;
 }
 
+static uintptr_t first_instruction(reader *from, uintptr_t frame, uintptr_t code) {
+    const cg_python_layout *layout = &from->python->layout;
+    if (!layout->code_copies)
+        return code + layout->code_instructions;
+    size_t index = read_field(from, frame + layout->frame_copy_index, 4);
+    return read_word(from,
+                     read_word(from, code + layout->code_copies) + (index + 1) * sizeof(void *));
+}
+
 static int read_line(reader *from, uintptr_t frame, uintptr_t code) {
     const cg_python_layout *layout = &from->python->layout;
     int64_t offset;
     if (layout->minor >= 11)
-        offset = (int64_t)(read_word(from, frame + layout->frame_instruction) - code -
-                           layout->code_instructions);
+        offset = (int64_t)(read_word(from, frame + layout->frame_instruction) -
+                           first_instruction(from, frame, code));
     else
         offset = (int64_t)(int32_t)read_field(from, frame + layout->frame_instruction, 4) *
                  (layout->minor == 10 ? 2 : 1);
     int first_line = (int)read_field(from, code + layout->code_first_line, 4);
     if (offset < 0)
-        return offset >= -2 ? first_line : 0; /* not started, or running a private copy */
+        return first_line; /* not started */
 
     uintptr_t table = read_word(from, code + layout->code_lines);
     size_t size = read_word(from, table + layout->object_size);

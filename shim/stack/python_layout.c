@@ -20,8 +20,8 @@ static const cg_python_layout fixed_layouts[] = {
  * offset stands in that table. The "object" one is that of PyObject's type. */
 static const cg_python_layout debug_offset_positions[] = {
     {13,  184, 0,  232, 240, 248, 264,  280, 288, 312, 304, 344,  360, 560, 0},
-    {14,  208, 0,  256, 264, 272, 288,  320, 328, 352, 344, 384,  408, 640, 0},
-    {15,  208, 0,  320, 328, 336, 352,  384, 392, 416, 408, 448,  472, 736, 0},
+    {14,  208, 0,  256, 264, 272, 288,  320, 328, 352, 344, 384,  408, 640, 0,  304, 392},
+    {15,  208, 0,  320, 328, 336, 352,  384, 392, 416, 408, 448,  472, 736, 0,  368, 456},
 };
 /* clang-format on */
 
@@ -31,6 +31,7 @@ static bool read_debug_offsets(const cg_python_layout *at, cg_python_layout *lay
     const uint64_t *table = cg_loaded_symbol("_PyRuntime");
     if (!table || memcmp(table, "xdebugpy", 8) != 0)
         return false;
+    bool copies_code = at->minor >= 14 && table[FREE_THREADED_POSITION / 8];
     *layout = (cg_python_layout){
         .minor = at->minor,
         .thread_frame = table[at->thread_frame / 8],
@@ -45,7 +46,9 @@ static bool read_debug_offsets(const cg_python_layout *at, cg_python_layout *lay
         .code_instructions = table[at->code_instructions / 8],
         .object_size = table[at->object_size / 8] + sizeof(void *),
         .ascii_size = table[at->ascii_size / 8],
-        .kind_shift = at->minor >= 14 && table[FREE_THREADED_POSITION / 8] ? 8 : 2,
+        .kind_shift = copies_code ? 8 : 2,
+        .frame_copy_index = copies_code ? table[at->frame_copy_index / 8] : 0,
+        .code_copies = copies_code ? table[at->code_copies / 8] : 0,
     };
     return true;
 }

@@ -153,13 +153,14 @@ static void note_missing_lines(cg_finding *finding, const cg_frame *native) {
                     cg_base_name(native->module));
 }
 
-void cg_locate(cg_finding *finding, const cg_trace *trace) {
+void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines) {
     if (!trace)
         return;
     cg_arena *arena = &finding->arena;
     finding->label = cg_arena_copy(arena, trace->label);
     finding->python = copy_stack(arena, &trace->python);
-    finding->native = cg_symbolize(arena, trace->addresses, trace->address_count, wants_lines);
+    finding->native = cg_symbolize(arena, trace->addresses, trace->address_count,
+                                   with_native_lines ? wants_lines : NULL);
     const cg_frame *native = pick_native(&finding->native, finding->kernel);
     picks python = pick_python(&finding->python);
 
@@ -181,7 +182,7 @@ void cg_locate(cg_finding *finding, const cg_trace *trace) {
     }
     if (python.user)
         finding->library_site = as_site(arena, python.library);
-    if (native && !native->file)
+    if (native && !native->file && with_native_lines)
         note_missing_lines(finding, native);
 }
 
@@ -190,7 +191,7 @@ cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel) 
     if (!scratch)
         return (cg_frame){0};
     scratch->kernel = kernel;
-    cg_locate(scratch, trace);
+    cg_locate(scratch, trace, true);
     cg_frame site = scratch->site;
     site.function = cg_arena_copy(arena, site.function);
     site.file = cg_arena_copy(arena, site.file);

@@ -5,7 +5,7 @@
 
 /* Fills in the stacks, the sites and the label, and notes what limits them. The finding's kernel
  * should be set first. `trace` may be NULL. */
-void cg_locate(cg_finding *finding, const cg_trace *trace);
+void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines);
 
 /* The user's line alone, in the arena. `kernel` is demangled, and may be NULL. */
 cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "probe/elf_file.h"
+#include "real/loader.h"
 #include "real/modules.h"
 #include "stack/dwarf.h"
 
@@ -24,6 +25,11 @@ const char *cg_demangle(cg_arena *arena, const char *name) {
     const char *copy = cg_arena_copy(arena, readable ? readable : name);
     free(readable);
     return copy;
+}
+
+void cg_load_demangler(void) {
+    if (!cg_loaded_symbol("__cxa_demangle"))
+        cg_load_library("libstdc++.so.6");
 }
 
 static const char *file_of(cg_arena *arena, const cg_module *module) {
@@ -97,7 +103,7 @@ static void read_module(cg_arena *arena, location *const *places, size_t count,
     if (path && cg_map_file(path, &file) && cg_elf_open(file, &elf) &&
         is_the_loaded_file(&elf, &places[0]->module)) {
         find_names(arena, &elf, places, count);
-        if (wants_lines(path))
+        if (wants_lines && wants_lines(path))
             find_lines(arena, &elf, places, count);
     }
     cg_unmap_file(&file);

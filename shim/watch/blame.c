@@ -182,6 +182,7 @@ cg_finding *cg_blame(cg_inquiry *inquiry, void *context) {
         return blame_nobody(inquiry);
     all->arena = &inquiry->finding->arena;
     all->facts = &inquiry->facts;
+    cg_load_demangler();
     gather(all, context);
     narrow_down(all);
 

@@ -23,6 +23,7 @@ static const char *const runtime_launches[] = {"cudaLaunchKernel", "__cudaLaunch
                                                "cudaLaunchCooperativeKernel", NULL};
 
 static atomic_bool capture_failed;
+static atomic_int start_failure;
 
 static bool is_autotuning(const cg_finding *finding) {
     for (size_t i = 0; i < finding->python.count; i++)
@@ -63,7 +64,10 @@ static bool is_refused_work(const cg_call *call, cg_error_kind kind, const cg_fi
 /* Failures with equal keys are one finding. A failed start fails every later call the same way. */
 static uint64_t key_of(const cg_call *call, int code, const cg_trace *trace) {
     uint64_t key = cg_hash(CG_HASH_SEED, &code, sizeof code);
-    if (cg_error_of(code)->kind == CG_KIND_START && code != CG_ERROR_INVALID_DEVICE)
+    if (call->hook->role == CG_ROLE_START && code != CG_ERROR_OUT_OF_MEMORY)
+        start_failure = code;
+    if ((cg_error_of(code)->kind == CG_KIND_START || code == start_failure) &&
+        code != CG_ERROR_INVALID_DEVICE)
         return key;
     return cg_hash(key ^ cg_trace_hash(trace), &call->bytes,
                    allocates(call->hook->role) ? sizeof call->bytes : 0);
@@ -78,6 +82,9 @@ static void examine(const cg_call *call, int code, const cg_trace *trace, cg_att
     const char *name = kernel ? kernel->name : role == CG_ROLE_NAME ? call->name : NULL;
     inquiry.facts.kernel = cg_demangle(&inquiry.finding->arena, name);
     inquiry.facts.shape = call->shape;
+    /* Reading lines loads libdw and the libraries that it needs. A healthy Python job may go on to
+     * import other versions of those, and has a Python line to show anyway. */
+    inquiry.skips_lines = inquiry.facts.in_python && !gives_work(role);
     cg_finding *finding = cg_end_inquiry(&inquiry, trace);
     bool is_echo = role == CG_ROLE_LAST_ERROR || code == CG_ERROR_CAPTURE_INVALIDATED;
     finding->certainty = is_echo ? CG_NOTICED : CG_EXACT;

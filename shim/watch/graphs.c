@@ -19,7 +19,7 @@ typedef struct {
     record_kind kind;
     uint64_t key; /* the capture's id, or the handle */
     uint64_t last_used;
-    unsigned timeouts;
+    cg_patience patience;
     content content;
 } record;
 
@@ -60,7 +60,7 @@ static record *put_record(record_kind kind, uint64_t key, content held) {
         for (record *other = records; other < records + record_count; other++)
             slot = other->last_used < slot->last_used ? other : slot;
     }
-    *slot = (record){kind, key, ++uses, 0, held};
+    *slot = (record){kind, key, ++uses, {0}, held};
     return slot;
 }
 
@@ -108,18 +108,18 @@ void cg_record_executable(void *executable, void *graph) {
 bool cg_graph_may_block(void *executable) {
     cg_lock_take(&lock);
     const record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
-    bool blocks = graph && (graph->content.communicates || graph->timeouts >= CG_MOST_TIMEOUTS);
+    bool blocks = graph && (graph->content.communicates || cg_is_exhausted(&graph->patience));
     cg_lock_release(&lock);
     return blocks;
 }
 
-void cg_count_graph_wait(void *executable, bool timed_out) {
+void cg_count_graph_timeout(void *executable) {
     cg_lock_take(&lock);
     record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
-    if (!graph && timed_out)
+    if (!graph)
         graph = put_record(EXECUTABLE, (uintptr_t)executable, (content){0});
     if (graph)
-        graph->timeouts = timed_out ? graph->timeouts + 1 : 0;
+        cg_count_timeout(&graph->patience);
     cg_lock_release(&lock);
 }
 

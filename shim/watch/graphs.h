@@ -20,13 +20,11 @@ void cg_record_executable(void *executable, void *graph);
 
 /* Whether a replay holds a communication kernel, or times out again and again. */
 bool cg_graph_may_block(void *executable);
-void cg_count_graph_wait(void *executable, bool timed_out);
+void cg_count_graph_timeout(void *executable);
 
 /* Copies up to `capacity` of the distinct launches in a graph. Returns how many. */
 size_t cg_list_captured(void *executable, cg_captured *list, size_t capacity, bool *complete);
 
 #define CG_MOST_CAPTURED 2048
-/* A kernel or graph that times out this often in a row is no longer waited for. */
-#define CG_MOST_TIMEOUTS 3
 
 void cg_graphs_after_fork(void);

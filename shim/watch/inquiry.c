@@ -56,6 +56,7 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
                         .api = call->hook->name,
                         .in_python = cg_is_python_process(),
                         .at_start = call->hook->role == CG_ROLE_START};
+    inquiry->skips_lines = false;
     inquiry->finding = cg_finding_new();
     if (!inquiry->finding)
         return false;
@@ -81,7 +82,7 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
 cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace) {
     cg_finding *finding = inquiry->finding;
     cg_diagnose(&inquiry->facts, finding);
-    cg_locate(finding, trace);
+    cg_locate(finding, trace, !inquiry->skips_lines);
 
     cg_process process = cg_probe_process();
     finding->host = cg_arena_copy(&finding->arena, process.host);

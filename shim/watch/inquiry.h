@@ -6,7 +6,8 @@
 
 typedef struct {
     cg_finding *finding;
-    cg_facts facts; /* its strings live in the finding's arena */
+    cg_facts facts;   /* its strings live in the finding's arena */
+    bool skips_lines; /* of native code */
 } cg_inquiry;
 
 /* Asks the driver what it knows. Returns false if memory has run out. */

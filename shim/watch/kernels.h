@@ -3,14 +3,15 @@
 #pragma once
 
 #include "real/driver.h"
+#include "watch/patience.h"
 
 /* One for each distinct name. Never freed. */
 typedef struct cg_kernel {
     struct cg_kernel *next;
     bool communicates;    /* it waits for other GPUs or ranks, so it is never waited for */
     atomic_int selection; /* private */
-    atomic_uint timeouts; /* in a row */
-    char name[];          /* as CUDA gave it, usually mangled */
+    cg_patience patience;
+    char name[]; /* as CUDA gave it, usually mangled */
 } cg_kernel;
 
 /* `name` is not copied: it must live as long as the handle, as a registered name does. */

@@ -25,21 +25,22 @@ static bool is_replay(const cg_call *call) {
     return call->hook->role == CG_ROLE_REPLAY;
 }
 
-static bool may_block(const cg_call *call) {
-    const cg_kernel *kernel = call->launched;
-    if (is_replay(call))
-        return cg_graph_may_block(call->handle);
-    return kernel && (kernel->communicates || kernel->timeouts >= CG_MOST_TIMEOUTS);
+static cg_patience *patience_for(const cg_call *call) {
+    static cg_patience for_unnamed_kernels;
+    return call->launched ? &call->launched->patience : &for_unnamed_kernels;
 }
 
-static void count_wait(const cg_call *call, bool timed_out) {
-    cg_kernel *kernel = call->launched;
+static bool may_block(const cg_call *call) {
     if (is_replay(call))
-        cg_count_graph_wait(call->handle, timed_out);
-    else if (kernel && timed_out)
-        kernel->timeouts++;
-    else if (kernel && kernel->timeouts)
-        kernel->timeouts = 0;
+        return cg_graph_may_block(call->handle);
+    return (call->launched && call->launched->communicates) || cg_is_exhausted(patience_for(call));
+}
+
+static void count_timeout(const cg_call *call) {
+    if (is_replay(call))
+        cg_count_graph_timeout(call->handle);
+    else
+        cg_count_timeout(patience_for(call));
 }
 
 /* Waiting for a launch says something about it only if its stream was idle. A stream that may be
@@ -59,6 +60,8 @@ static plan clear_stream(const cg_call *call, plan wanted) {
         cg_close_stream(stream, ticket);
     else if (cg_is_sticky(status))
         cg_fault_surfaced(call, status, false);
+    if (status == CG_ERROR_NOT_READY && patient)
+        count_timeout(call);
     return status == CG_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
 }
 
@@ -115,8 +118,8 @@ static int follow_launch(const cg_call *call) {
     if (call->plan == PLAN_WAIT && !blocks) {
         uint64_t ticket = cg_take_ticket();
         status = cg_wait_for_stream(driver, stream.handle, cg_get_settings()->wait_limit);
-        if (status == CG_SUCCESS || status == CG_ERROR_NOT_READY)
-            count_wait(call, status == CG_ERROR_NOT_READY);
+        if (status == CG_ERROR_NOT_READY)
+            count_timeout(call);
         if (status == CG_SUCCESS) {
             cg_close_stream(stream, ticket);
             return CG_SUCCESS;

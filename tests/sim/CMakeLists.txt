@@ -42,5 +42,6 @@ foreach(index RANGE 4)
   target_compile_definitions(sim_runtime_${name} PRIVATE SIM_RUNTIME=${version})
 endforeach()
 
-add_stand_in(sim_blas ${sim} libsimblas.so blas.c driver_client.c)
+add_stand_in(sim_blas ${sim} libcublas-sim.so blas.c driver_client.c)
 target_compile_options(sim_blas PRIVATE -Wno-unused-parameter)
+add_stand_in(sim_nvml ${sim} libnvidia-ml.so.1 nvml.c)

@@ -12,14 +12,29 @@ from collections import defaultdict
 from pathlib import Path
 
 # Functions that older runtimes or nvcc's stubs import, and today's public header does not declare.
-RUNTIME_EXTRAS = """
-    __cudaGetKernel __cudaInitModule __cudaLaunchKernel __cudaPopCallConfiguration
-    __cudaPushCallConfiguration __cudaRegisterFatBinary __cudaRegisterFatBinaryEnd
-    __cudaRegisterFunction __cudaRegisterManagedVar __cudaRegisterTexture __cudaRegisterVar
-    __cudaUnregisterFatBinary cudaBindTexture cudaGetDeviceProperties_v2
-    cudaLaunchCooperativeKernelMultiDevice cudaProfilerInitialize cudaProfilerStart cudaProfilerStop
-    cudaStreamGetCaptureInfo_v2 cudaThreadSynchronize cudaUnbindTexture
-""".split()
+RUNTIME_EXTRAS = [
+    "__cudaGetKernel",
+    "__cudaInitModule",
+    "__cudaLaunchKernel",
+    "__cudaPopCallConfiguration",
+    "__cudaPushCallConfiguration",
+    "__cudaRegisterFatBinary",
+    "__cudaRegisterFatBinaryEnd",
+    "__cudaRegisterFunction",
+    "__cudaRegisterManagedVar",
+    "__cudaRegisterTexture",
+    "__cudaRegisterVar",
+    "__cudaUnregisterFatBinary",
+    "cudaBindTexture",
+    "cudaGetDeviceProperties_v2",
+    "cudaLaunchCooperativeKernelMultiDevice",
+    "cudaProfilerInitialize",
+    "cudaProfilerStart",
+    "cudaProfilerStop",
+    "cudaStreamGetCaptureInfo_v2",
+    "cudaThreadSynchronize",
+    "cudaUnbindTexture",
+]
 
 WORDS = ", ".join(f"a{i}" for i in range(12))
 PARAMETERS = ", ".join(f"long a{i}" for i in range(12))

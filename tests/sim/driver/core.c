@@ -6,6 +6,7 @@
 
 struct CUctx_st sim_gpus[MOST_GPUS];
 int sim_gpu_count;
+bool sim_launches_block;
 _Thread_local CUcontext sim_current;
 _Thread_local int sim_per_thread_default;
 
@@ -132,6 +133,7 @@ CUresult cuInit(unsigned flags) {
     if (sim_setting_is("CUDA_VISIBLE_DEVICES", ""))
         return CUDA_ERROR_NO_DEVICE;
     read_gpus();
+    sim_launches_block = sim_setting_is("CUDA_LAUNCH_BLOCKING", "1");
     started = true;
     return CUDA_SUCCESS;
 }

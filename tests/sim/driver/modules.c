@@ -110,9 +110,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         TRY(module->problem);
     const kernel_model *model = model_for(name, sim_program_kernels);
     *function = sim_allocate(sizeof **function);
-    **function = (struct CUfunc_st){strdup(name), module,
-                                    model ? model : model_for(name, sim_pytorch_kernels), 49152,
-                                    strstr(name, "many_registers") ? 256 : 1024};
+    **function = (struct CUfunc_st){
+        strdup(name), module, model ? model : model_for(name, sim_pytorch_kernels), 49152, 1024};
     return CUDA_SUCCESS;
 }
 
@@ -121,6 +120,13 @@ CUresult cuFuncGetName(const char **name, CUfunction function) {
     TRY(sim_answerable());
     *name = function->name;
     return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    (void)function, (void)index, (void)offset, (void)size;
+    LOCKED();
+    TRY(sim_answerable());
+    return CUDA_ERROR_NOT_SUPPORTED; /* the simulator does not read machine code */
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel) {

@@ -90,6 +90,7 @@ typedef struct kernel_model {
 /* core.c */
 extern struct CUctx_st sim_gpus[MOST_GPUS];
 extern int sim_gpu_count;
+extern bool sim_launches_block;
 extern _Thread_local CUcontext sim_current;
 extern _Thread_local int sim_per_thread_default;
 bool sim_setting_is(const char *variable, const char *value);

@@ -153,10 +153,7 @@ CUresult sim_finish_stream(CUstream stream) {
 }
 
 CUresult sim_finish_launch(CUstream stream) {
-    static int blocking = -1;
-    if (blocking < 0)
-        blocking = sim_setting_is("CUDA_LAUNCH_BLOCKING", "1");
-    return blocking && !stream->capture ? finish(stream, serials) : CUDA_SUCCESS;
+    return sim_launches_block && !stream->capture ? finish(stream, serials) : CUDA_SUCCESS;
 }
 
 CUresult sim_finish_context(CUcontext context) {

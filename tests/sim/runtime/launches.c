@@ -119,6 +119,10 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
                             config->dynamicSmemBytes, config->stream);
 }
 
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {
+    return load(find_kernel(host_function), function);
+}
+
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *host_function) {
     CUfunction function;
     TRY(load(find_kernel(host_function), &function));
