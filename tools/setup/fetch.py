@@ -2,7 +2,7 @@
 
 Usage: fetch.py quick|default|all
 
-Exits 1 if something could not be had. The tests that need it are then skipped.
+Prints the names of the level's downloads. The tests that need one that failed are skipped.
 """
 
 import asyncio
@@ -36,11 +36,17 @@ def python(version: str) -> Download:
 DOWNLOADS = (
     Download("nvidia-driver", "quick", ("cuda-compat-impl ==590.48.01",)),
     Download("nvidia-stub", "quick", ("cuda-driver-dev_linux-64 13.*",)),
-    Download("glibc-2.17", "quick", ("sysroot_linux-64 2.17.*",)),
+    Download("cuobjdump", "quick", ("cuda-cuobjdump 13.2.*",)),
+    Download("glibc-2.17", "default", ("sysroot_linux-64 2.17.*",)),
     *(python(f"3.{minor}") for minor in range(6, 16)),
     Download("python-3.14t", "default", ("python 3.14.*", "python-freethreading")),
     Download("torch", "default", ("python 3.12.*",), (HERE / "torch.txt").read_text()),
     Download("torch-1.6", "all", ("python 3.6.*", "pytorch ==1.6.0 cuda101*"), cuda="10.1"),
+    Download("torch-1.10", "all", ("python 3.9.*", "pytorch ==1.10.0 cuda112*"), cuda="11.2"),
+    Download(
+        "torch-1.10-pypi", "all", ("python 3.9.*",), "torch==1.10.2\ntyping-extensions==4.12.2"
+    ),
+    Download("torch-conda", "all", ("python 3.13.*", "pytorch ==2.10.0 cuda129*"), cuda="12.9"),
 )
 
 
@@ -75,7 +81,7 @@ def fetch(download: Download) -> None:
     stamp = folder / "complete"
     if stamp.exists() and stamp.read_text() == repr(download):
         return
-    print(f"Downloading {download.name} into {folder}", flush=True)
+    print(f"Downloading {download.name} into {folder}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
     asyncio.run(install_conda_packages(download, folder))
     if download.pip:
@@ -83,18 +89,16 @@ def fetch(download: Download) -> None:
     stamp.write_text(repr(download))
 
 
-def main(level: str) -> int:
-    failures = 0
+def main(level: str) -> None:
     for download in DOWNLOADS:
         if LEVELS.index(download.level) > LEVELS.index(level):
             continue
+        print(download.name)
         try:
             fetch(download)
         except Exception as error:  # rattler's errors have no common base
             print(f"Could not get {download.name}: {error}", file=sys.stderr)
-            failures += 1
-    return 1 if failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    main(sys.argv[1])

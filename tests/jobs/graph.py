@@ -1,0 +1,12 @@
+import torch
+
+logits = torch.randn(8, 10).cuda()
+labels = torch.zeros(8, dtype=torch.long).cuda()
+graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    loss = torch.nn.functional.cross_entropy(logits * 2, labels)  # captured
+graph.replay()
+print("replayed", loss.item())
+labels.copy_(torch.arange(8) + 3)
+graph.replay()  # guilty
+print(loss.item())

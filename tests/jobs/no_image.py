@@ -1,0 +1,4 @@
+import torch
+
+tensor = torch.rand(10).cuda()
+print(tensor)  # guilty

@@ -1,0 +1,65 @@
+# The programs that the scenarios run, in build/programs. None has a run-time path to CUDA, so
+# LD_LIBRARY_PATH chooses between the simulated GPU and NVIDIA's libraries.
+set(programs ${PROJECT_BINARY_DIR}/programs)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${programs})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${programs})
+set(CMAKE_SKIP_BUILD_RPATH ON)
+include_directories(SYSTEM ${CUDA_INCLUDE})
+include_directories(${PROJECT_SOURCE_DIR}/include)
+
+add_executable(routes routes.c)
+target_link_libraries(routes sim_driver dl)
+add_executable(stress stress.c)
+target_link_libraries(stress sim_runtime_13 pthread)
+foreach(version 10.1 10.2 11.0 12 13)
+  add_executable(client-${version} runtime_client.c)
+  target_link_libraries(client-${version} sim_runtime_${version})
+endforeach()
+add_library(client MODULE runtime_client.c)
+target_link_libraries(client sim_runtime_12)
+
+if(CMAKE_CROSSCOMPILING OR CUDAGUARD_SANITIZE)
+  return()
+endif()
+
+add_library(fail_allocation MODULE fail_allocation.c)
+target_compile_options(fail_allocation PRIVATE -fno-builtin -U_FORTIFY_SOURCE)
+add_executable(client-asan runtime_client.c)
+target_link_libraries(client-asan sim_runtime_13 -fsanitize=address)
+target_compile_options(client-asan PRIVATE -fsanitize=address)
+
+# NVIDIA's wheels have no libcudart.so to link with. A copy also lets the build folder travel.
+find_library(REAL_RUNTIME NAMES libcudart.so.13 libcudart.so.12 REQUIRED
+             HINTS ${CUDA_INCLUDE}/../lib ${CUDA_INCLUDE}/../lib64)
+get_filename_component(runtime_name ${REAL_RUNTIME} NAME)
+get_filename_component(runtime_folder ${REAL_RUNTIME} DIRECTORY)
+configure_file(${REAL_RUNTIME} ${PROJECT_BINARY_DIR}/nvidia/${runtime_name} COPYONLY)
+file(CREATE_LINK ${runtime_name} ${PROJECT_BINARY_DIR}/nvidia/libcudart.so SYMBOLIC)
+
+# Machine code for each family from Turing on, since a driver may be too old for this nvcc's PTX.
+set(every_gpu -gencode arch=compute_75,code=[sm_75,compute_75])
+foreach(architecture 80 90 100 120)
+  list(APPEND every_gpu -gencode arch=compute_${architecture},code=sm_${architecture})
+endforeach()
+
+function(add_cuda_program name source)
+  add_custom_command(
+    OUTPUT ${programs}/${name}
+    DEPENDS ${source} kernels.cuh scenario.cuh ${PROJECT_SOURCE_DIR}/include/cudaguard.h
+    COMMAND ${NVCC} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${programs}/${name} ${ARGN}
+            -I${PROJECT_SOURCE_DIR}/include -L${PROJECT_BINARY_DIR}/nvidia -L${runtime_folder}
+    VERBATIM)
+  add_custom_target(program-${name} ALL DEPENDS ${programs}/${name})
+endfunction()
+
+set(shared -g -cudart shared)
+add_cuda_program(demo demo.cu ${shared} ${every_gpu})
+add_cuda_program(faults faults.cu ${shared} ${every_gpu})
+add_cuda_program(faults-static faults.cu -g ${every_gpu})
+add_cuda_program(faults-optimised faults.cu ${shared} -O2 --default-stream per-thread -arch=sm_80)
+add_cuda_program(faults-no-lines faults.cu -cudart shared -gencode arch=compute_80,code=sm_80)
+add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_110)
+add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
+add_cuda_program(questions questions.cu ${shared} ${every_gpu} -ldl)
+add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})
+add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)

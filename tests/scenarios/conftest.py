@@ -1,0 +1,48 @@
+import os
+
+import pytest
+from harness import CACHE, SIM, run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI skips nothing: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def download():
+    """Gives the folder of one of tools/setup/fetch.py's downloads."""
+
+    def find(name):
+        if name not in os.environ.get("TEST_DOWNLOADS", name).split():
+            pytest.skip(f"{name} is left out: see tools/test --help")
+        if not (CACHE / name / "complete").exists():
+            pytest.skip(f"{name} is not downloaded")
+        return CACHE / name
+
+    return find
+
+
+@pytest.fixture
+def torch(download, tmp_path):
+    """Runs a PyTorch build's Python on the simulated GPU."""
+    runtimes = {"torch": "13", "torch-1.6": "10.1"}
+
+    def run_python(*arguments, build="torch", **options):
+        # PyTorch's RPATH beats LD_LIBRARY_PATH, so the stand-ins are preloaded.
+        stand_ins = [SIM / f"libcudart.so.{runtimes[build]}", SIM / "libcublas-sim.so"]
+        defaults = {
+            "cwd": tmp_path,
+            "TRITON_LIBCUDA_PATH": SIM,
+            "TRITON_CACHE_DIR": tmp_path / ".triton",
+            "TORCHINDUCTOR_CACHE_DIR": tmp_path / "inductor",
+            "TORCHINDUCTOR_COMPILE_THREADS": 1,
+        }
+        python = download(build) / "bin/python"
+        return run(python, *arguments, preload=stand_ins, **{**defaults, **options})
+
+    return run_python

@@ -1,0 +1,69 @@
+// Holds the shim's own statement of CUDA's ABI to NVIDIA's headers. It passes by compiling.
+#define __CUDA_API_VERSION_INTERNAL
+#include <cstddef>
+#include <cstdint>
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include "real/cuda_abi.h"
+
+// Declared only in nvcc's own generated code, or no longer declared.
+extern "C" {
+int __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, cudaStream_t);
+int __cudaGetKernel(cudaKernel_t *, const void *);
+int __cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *, uint3 *,
+                           dim3 *, dim3 *, int *);
+int cudaGetDeviceProperties_v2(cudaDeviceProp *, int);
+int cudaThreadSynchronize();
+}
+
+// Each of NVIDIA's parameters has the size of the shim's. Only register parameters may be added.
+template <typename R, typename... Theirs, typename... Ours>
+constexpr bool passes_through(R (*)(Theirs...), int (*)(Ours...)) {
+    const size_t theirs[] = {sizeof(Theirs)..., 0};
+    const size_t ours[] = {sizeof(Ours)..., 0};
+    bool fits = sizeof...(Ours) == sizeof...(Theirs) ||
+                (sizeof...(Ours) > sizeof...(Theirs) && sizeof...(Ours) <= 6);
+    for (size_t i = 0; fits && i < sizeof...(Theirs); i++)
+        fits = theirs[i] == ours[i];
+    return fits;
+}
+
+#define CHECK_ROW(symbol, per_thread, name, role, parameters, ...)         \
+    static_assert(passes_through(static_cast<decltype(&name)>(nullptr),    \
+                                 static_cast<int(*) parameters>(nullptr)), \
+                  #name);
+#define RUNTIME_ROW CHECK_ROW
+#define DRIVER_ROW CHECK_ROW
+#include "hooks/table.h"
+
+#define CHECK_OWN_CALL(name, ...) CHECK_ROW(name, false, name, OTHER, (__VA_ARGS__))
+CG_OWN_DRIVER_CALLS(CHECK_OWN_CALL)
+
+#define SAME(ours, theirs) static_assert((size_t)(ours) == (size_t)(theirs), #ours)
+SAME(offsetof(cg_runtime_launch_config, block), offsetof(cudaLaunchConfig_t, blockDim));
+SAME(offsetof(cg_runtime_launch_config, shared_bytes),
+     offsetof(cudaLaunchConfig_t, dynamicSmemBytes));
+SAME(offsetof(cg_runtime_launch_config, stream), offsetof(cudaLaunchConfig_t, stream));
+SAME(offsetof(cg_driver_launch_config, block), offsetof(CUlaunchConfig, blockDimX));
+SAME(offsetof(cg_driver_launch_config, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
+SAME(offsetof(cg_driver_launch_config, stream), offsetof(CUlaunchConfig, hStream));
+SAME(CG_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(CG_ATTRIBUTE_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME(CG_ATTRIBUTE_MAX_BLOCK_X + 2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
+SAME(CG_ATTRIBUTE_MAX_GRID_X + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);
+SAME(CG_ATTRIBUTE_MAX_SHARED, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+SAME(CG_ATTRIBUTE_MAX_SHARED_OPT_IN, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+SAME(CG_ATTRIBUTE_MAX_REGISTERS, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+SAME(CG_ATTRIBUTE_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+SAME(CG_ATTRIBUTE_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+SAME(CG_ERROR_INVALID_VALUE, CUDA_ERROR_INVALID_VALUE);
+SAME(CG_ERROR_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);
+SAME(CG_ERROR_NOT_INITIALIZED, CUDA_ERROR_NOT_INITIALIZED);
+SAME(CG_ERROR_STUB_LIBRARY, CUDA_ERROR_STUB_LIBRARY);
+SAME(CG_ERROR_INSUFFICIENT_DRIVER, cudaErrorInsufficientDriver);
+SAME(CG_ERROR_NO_DEVICE, CUDA_ERROR_NO_DEVICE);
+SAME(CG_ERROR_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE);
+SAME(CG_ERROR_NOT_READY, CUDA_ERROR_NOT_READY);
+SAME(CG_ERROR_ASSERT, CUDA_ERROR_ASSERT);
+SAME(CG_ERROR_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);

@@ -1,0 +1,79 @@
+#include "unit.h"
+
+#include "base/settings.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/errors.h"
+
+static const cg_gpu gpu = {.known = true,
+                           .name = "RTX",
+                           .major = 8,
+                           .minor = 6,
+                           .max_threads = 1024,
+                           .max_block = {1024, 1024, 64},
+                           .max_grid = {INT32_MAX, 65535, 65535},
+                           .max_shared = 49152,
+                           .max_shared_opt_in = 101376,
+                           .max_registers = 65536};
+
+static void expect(cg_facts facts, const char *cause, const char *headline) {
+    cg_finding *finding = cg_finding_new();
+    cg_diagnose(&facts, finding);
+    assert_string_equal(finding->cause, cause);
+    assert_contains(finding->headline, headline);
+    cg_finding_free(finding);
+}
+
+static cg_facts refused(int code, cg_dim3 grid, cg_dim3 block, size_t shared) {
+    return (cg_facts){.code = code, .gpu = gpu, .shape = {true, grid, block, shared}};
+}
+
+TEST(every_sticky_error_has_a_fault_cause) {
+    static const int sticky[] = {214, 220, 226, 700, 702, 714, 715,
+                                 716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < CG_COUNT(sticky); i++) {
+        assert_true(cg_is_sticky(sticky[i]));
+        assert_contains(cg_error_of(sticky[i])->cause, "fault.");
+    }
+    assert_false(cg_is_sticky(701));
+}
+
+TEST(other_errors_get_their_name) {
+    expect((cg_facts){.code = 801, .api = "cudaFoo"}, "api.other",
+           "cudaFoo failed with cudaErrorNotSupported");
+    expect((cg_facts){.code = 801, .driver_layer = true}, "api.other", "CUDA_ERROR_NOT_SUPPORTED");
+    expect((cg_facts){.code = 4321}, "api.other", "error 4321");
+}
+
+TEST(a_refused_launch_names_the_limit) {
+    cg_dim3 one = {1, 1, 1};
+    expect(refused(1, one, (cg_dim3){64, 32, 1}, 0), "launch.configuration",
+           "block of 2048 threads; this GPU allows 1024");
+    expect(refused(9, one, (cg_dim3){1, 1, 65}, 0), "launch.configuration",
+           "65 threads in z; this GPU allows 64");
+    expect(refused(9, (cg_dim3){UINT32_MAX, 1, 1}, one, 0), "launch.configuration",
+           "4294967295 blocks in x");
+    expect(refused(9, one, (cg_dim3){0, 1, 1}, 0), "launch.configuration", "block of 0");
+    expect(refused(1, one, one, 200000), "launch.resources", "200000 bytes of shared memory");
+    expect(refused(1, one, one, 0), "api.other", "cudaErrorInvalidValue");
+    expect(refused(400, one, (cg_dim3){2048, 1, 1}, 0), "api.other", "InvalidResourceHandle");
+}
+
+TEST(a_missing_driver_is_not_an_old_one) {
+    expect((cg_facts){.code = 35, .driver_absent = true}, "driver.missing", "no NVIDIA driver");
+    expect((cg_facts){.code = 35}, "driver.too-old", "too old");
+    expect((cg_facts){.code = 999, .at_start = true}, "driver.not-ready", "failed to start");
+    expect((cg_facts){.code = 999}, "api.other", "cudaErrorUnknown");
+}
+
+TEST(seconds_are_read_strictly) {
+    static const char *const bad[] = {"", ".", "s", "-1", "1,5", "1e3", "2 ", "1m", "9999999999"};
+    uint64_t duration;
+    assert_true(cg_parse_seconds("1.25s", &duration));
+    assert_int_equal(duration, 1250000000);
+    for (size_t i = 0; i < CG_COUNT(bad); i++)
+        assert_false(cg_parse_seconds(bad[i], &duration));
+}
+
+RUN_TESTS(T(every_sticky_error_has_a_fault_cause), T(other_errors_get_their_name),
+          T(a_refused_launch_names_the_limit), T(a_missing_driver_is_not_an_old_one),
+          T(seconds_are_read_strictly))
