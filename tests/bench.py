@@ -1,9 +1,11 @@
 """The project's speed and memory figures. Run it through tools/bench, with names to pick some."""
 
 import statistics
+import subprocess
 import sys
+import time
 
-from harness import CACHE, JOBS, PROGRAMS, SIM, run
+from harness import CACHE, COMMAND, JOBS, PROGRAMS, SIM, run
 
 STAND_INS = [SIM / "libcudart.so.13", SIM / "libcublas-sim.so"]
 
@@ -32,11 +34,40 @@ def launch():
         **{f"mode {mode}": {"CUDAGUARD_MODE": mode} for mode in ("sync", "trace", "off")},
     }
     for name, options in ways.items():
-        time = median_output(*job, runs=9, SIMGPU_KERNEL_MICROSECONDS=0, **options)
-        print(f"launch, {name}: {time:.2f} µs")
+        microseconds = median_output(*job, runs=9, SIMGPU_KERNEL_MICROSECONDS=0, **options)
+        print(f"launch, {name}: {microseconds:.2f} µs")
 
 
-BENCHMARKS = {function.__name__: function for function in (report, launch)}
+def timed(*job):
+    """Seconds, and the peak resident memory in MB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        ["/usr/bin/time", "-f%M", *job], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    kibibytes = process.communicate()[1].split()[-1]
+    return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
+
+
+def inspect():
+    """inspect beside cuobjdump's listing, with the file in the page cache."""
+    for build in ("torch", "torch-conda"):
+        for library in {path.resolve() for path in (CACHE / build).rglob("libtorch_cuda.so")}:
+            ours = [timed(COMMAND, "inspect", library) for _ in range(9)]
+            theirs = [
+                timed(CACHE / "cuobjdump/bin/cuobjdump", "-lelf", "-lptx", library)
+                for _ in range(3)
+            ]
+            ours_time, their_time = (
+                statistics.median(one[0] for one in runs) for runs in (ours, theirs)
+            )
+            print(
+                f"inspect, {build} ({library.stat().st_size / 1e6:.0f} MB): {ours_time * 1000:.0f} ms "
+                f"in {max(one[1] for one in ours):.0f} MB; cuobjdump {their_time:.1f} s; "
+                f"{their_time / ours_time:.0f} times faster"
+            )
+
+
+BENCHMARKS = {function.__name__: function for function in (report, launch, inspect)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or BENCHMARKS:

@@ -52,6 +52,7 @@ FAULTS = {
     "empty-grid": "launch.configuration",
     "tall-grid": "launch.configuration",
     "shared-memory": "launch.resources",
+    "opt-in": "launch.resources",
     "bad-copy": "api.other",
     "ordinal": "device.ordinal",
     "huge": "memory.huge-request",

@@ -27,17 +27,24 @@ int cg_open_regular(const char *path, size_t *size) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+bool cg_map_descriptor(int descriptor, cg_bytes *bytes) {
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data != MAP_FAILED)
+        *bytes = (cg_bytes){data, (size_t)status.st_size};
+    return data != MAP_FAILED;
+}
+
 bool cg_map_file(const char *path, cg_bytes *bytes) {
     size_t size;
     int descriptor = cg_open_regular(path, &size);
     if (descriptor < 0)
         return false;
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    bool mapped = cg_map_descriptor(descriptor, bytes);
     close(descriptor);
-    if (data == MAP_FAILED)
-        return false;
-    *bytes = (cg_bytes){data, size};
-    return true;
+    return mapped;
 }
 
 void cg_unmap_file(cg_bytes *bytes) {

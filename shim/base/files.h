@@ -14,6 +14,7 @@ int cg_open_regular(const char *path, size_t *size);
 
 /* Maps a whole regular file. Returns false if it is empty. */
 bool cg_map_file(const char *path, cg_bytes *bytes);
+bool cg_map_descriptor(int descriptor, cg_bytes *bytes);
 void cg_unmap_file(cg_bytes *bytes);
 
 bool cg_write_all(int descriptor, const char *data, size_t length);

@@ -105,6 +105,14 @@ static bool parse_sync_after(const char *value, cg_settings *settings) {
                                     : parse_count(value, &settings->sync_after_launches);
 }
 
+static bool parse_values(const char *value, cg_settings *settings) {
+    uint64_t mebibytes;
+    if (!parse_count(value, &mebibytes) || mebibytes > 1 << 20)
+        return false;
+    settings->values_limit = mebibytes << 20;
+    return true;
+}
+
 static bool parse_assert_text(const char *value, cg_settings *settings) {
     bool on = cg_equal(value, "on") || cg_equal(value, "1");
     if (!on && !cg_equal(value, "off") && !cg_equal(value, "0"))
@@ -128,12 +136,15 @@ const cg_setting cg_setting_table[] = {
      "parts of kernel names, separated by commas", parse_kernels},
     {"CUDAGUARD_FRAMEWORKS", "frameworks", "A,B", "packages or paths that are not your code",
      "package names or paths, separated by commas", parse_frameworks},
+    {"CUDAGUARD_VALUES", "values", "MIB", "copy index tensors up to this size (default 16)",
+     "a whole number of MiB, or 0 for none", parse_values},
     {"CUDAGUARD_ASSERT_TEXT", "assert-text", "on|off",
      "read assertions as the driver prints them (default on)", "on or off", parse_assert_text},
     {0},
 };
 
-static cg_settings current = {.wait_limit = 2 * CG_SECOND, .assert_text = true};
+static cg_settings current = {
+    .wait_limit = 2 * CG_SECOND, .values_limit = 16 << 20, .assert_text = true};
 
 /* Not unsetenv: a shell replaces that with its own, which does nothing before main(). */
 static void remove_variable(const char *name) {

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t wait_limit;    /* nanoseconds */
     uint64_t sync_after_launches;
     uint64_t sync_after_time; /* nanoseconds */
+    size_t values_limit;      /* bytes */
     bool assert_text;
 
     /* Not settings, but read with them. */

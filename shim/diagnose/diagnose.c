@@ -1,5 +1,6 @@
 #include "diagnose/diagnose.h"
 
+#include "diagnose/causes.h"
 #include "diagnose/errors.h"
 #include "report/names.h"
 
@@ -33,6 +34,10 @@ static void describe_error(const cg_facts *facts, cg_finding *finding) {
         cg_add_strings(finding, "driver_log", facts->log.lines, facts->log.count);
 }
 
+void cg_add_usual_fix(cg_finding *finding) {
+    cg_add_fix(finding, "%s", cg_find_cause(finding->cause)->fix);
+}
+
 void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
     const cg_error *error = cg_error_of(facts->code);
     finding->cause = error->cause;
@@ -55,14 +60,12 @@ void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
         cg_diagnose_image(facts, finding);
     else if (error->kind == CG_KIND_MEMORY)
         cg_diagnose_memory(facts, finding);
-    else if (error->kind == CG_KIND_CAPTURE)
-        cg_add_fix(finding, "While a graph is captured, nothing may wait for the GPU, copy its "
-                            "results to the host or use the default stream. Move such calls "
-                            "before or after the capture.");
     else if (error->kind == CG_KIND_START || facts->at_start)
         cg_diagnose_start(facts, finding);
     else if (facts->shape.known)
         cg_diagnose_launch(facts, finding);
+    if (finding->fixes.count == 0)
+        cg_add_usual_fix(finding);
     describe_error(facts, finding);
     if (!finding->headline)
         finding->headline = "a CUDA call failed";

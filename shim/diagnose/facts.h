@@ -3,7 +3,12 @@
 
 #include "diagnose/assertion.h"
 #include "probe/driver_log.h"
+#include "probe/fatbin.h"
 #include "probe/gpu.h"
+#include "probe/gpu_users.h"
+#include "probe/package.h"
+#include "probe/values.h"
+#include "report/finding.h"
 
 typedef struct {
     bool known;
@@ -12,10 +17,38 @@ typedef struct {
 } cg_launch_shape;
 
 typedef struct {
+    cg_frame site;
+    size_t bytes, blocks;
+} cg_allocation_site;
+
+typedef struct {
     bool is_host; /* pinned host memory was asked for */
     size_t requested;
     size_t free, total; /* both known if `total` is */
+
+    bool knows_held, held_is_partial;
+    size_t held; /* by this process */
+    cg_allocation_site sites[3];
+    size_t site_count;
+    bool knows_others;
+    size_t others;
+    const struct cg_gpu_user *other_processes;
+    size_t other_count;
+
+    bool has_cache; /* a caching allocator holds memory in this process */
+    bool in_cache;  /* and made this request */
+    bool knows_cache, can_expand;
+    size_t allocated, unallocated; /* the cache's own figures */
+    const char *allocator_settings;
 } cg_memory_facts;
+
+/* The code that could not be loaded. */
+typedef struct {
+    const char *file;
+    cg_arch_set archs;
+    cg_package package;
+    bool uses_torch;
+} cg_binary_facts;
 
 typedef struct {
     int code;
@@ -23,10 +56,15 @@ typedef struct {
     const char *api;
     const char *kernel; /* demangled */
     bool in_python;
+    int python_minor;
+    const char *python_function; /* the innermost */
     cg_gpu gpu;
     cg_driver_log log;
 
     cg_assertion assertion;
+    cg_values values;
+    cg_binary_facts binary;
+    cg_kernel_limits kernel_limits;
     cg_launch_shape shape; /* of a launch that was refused */
     cg_memory_facts memory;
 

@@ -61,16 +61,51 @@ static bool check_threads(const cg_facts *facts, cg_finding *finding) {
     return true;
 }
 
-static void check_shared_memory(const cg_facts *facts, cg_finding *finding) {
+static bool check_shared_memory(const cg_facts *facts, cg_finding *finding) {
     const cg_gpu *gpu = &facts->gpu;
-    size_t bytes = facts->shape.shared_bytes;
+    size_t dynamic = facts->shape.shared_bytes;
+    size_t bytes = dynamic + (size_t)facts->kernel_limits.static_shared;
     int most = gpu->max_shared_opt_in > gpu->max_shared ? gpu->max_shared_opt_in : gpu->max_shared;
+    int granted = facts->kernel_limits.max_dynamic_shared;
     if (most && bytes > (size_t)most) {
         blame(finding, "launch.resources", bytes, most);
         cg_set_headline(finding, "%zu bytes of shared memory in a block; this GPU allows %d", bytes,
                         most);
         cg_add_fix(finding, "Use smaller tiles or fewer stages.");
+    } else if (granted && dynamic > (size_t)granted) {
+        blame(finding, "launch.resources", dynamic, granted);
+        cg_set_headline(finding, "%zu bytes of shared memory in a block; this kernel may use %d",
+                        dynamic, granted);
+        cg_add_fix(finding,
+                   "The GPU has enough, but the kernel must ask for it before the launch:");
+        cg_add_fix(
+            finding,
+            "  cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, %zu);",
+            dynamic);
     }
+    return finding->fixes.count > 0;
+}
+
+static bool check_kernel_threads(const cg_facts *facts, cg_finding *finding) {
+    const cg_kernel_limits *kernel = &facts->kernel_limits;
+    uint64_t threads = thread_count(facts->shape.block);
+    if (!kernel->max_threads || threads <= (uint64_t)kernel->max_threads)
+        return false;
+    blame(finding, "launch.resources", threads, kernel->max_threads);
+    cg_set_headline(finding, "block of %" PRIu64 " threads; this kernel allows %d", threads,
+                    kernel->max_threads);
+    cg_add_number(finding, "registers", kernel->registers);
+    if (facts->gpu.max_registers &&
+        threads * (uint64_t)kernel->registers > (uint64_t)facts->gpu.max_registers)
+        cg_add_fix(
+            finding,
+            "Each thread needs %d registers, and a block has %d. Use at most %d threads, or give "
+            "the kernel __launch_bounds__(%" PRIu64 ").",
+            kernel->registers, facts->gpu.max_registers, kernel->max_threads, threads);
+    else
+        cg_add_fix(finding, "Use at most %d threads, or raise the kernel's __launch_bounds__.",
+                   kernel->max_threads);
+    return true;
 }
 
 void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding) {
@@ -86,6 +121,7 @@ void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding) {
     if (!check_for_zero("grid", shape->grid, finding) &&
         !check_for_zero("block", shape->block, finding) && !check_threads(facts, finding) &&
         !check_axes("block", "threads", shape->block, facts->gpu.max_block, finding) &&
-        !check_axes("grid", "blocks", shape->grid, facts->gpu.max_grid, finding))
-        check_shared_memory(facts, finding);
+        !check_axes("grid", "blocks", shape->grid, facts->gpu.max_grid, finding) &&
+        !check_shared_memory(facts, finding))
+        check_kernel_threads(facts, finding);
 }

@@ -24,8 +24,7 @@ static void explain_no_gpu(const cg_facts *facts, cg_finding *finding) {
                    "CUDA_VISIBLE_DEVICES is \"%s\", which may hide every GPU. Unset it, "
                    "or name a GPU that exists.",
                    facts->visible_devices);
-    cg_add_fix(finding, "Check that nvidia-smi lists a GPU. A container needs --gpus all, and a "
-                        "Slurm job --gres=gpu:1.");
+    cg_add_usual_fix(finding);
 }
 
 static void explain_ordinal(const cg_facts *facts, cg_finding *finding) {
@@ -36,25 +35,7 @@ static void explain_ordinal(const cg_facts *facts, cg_finding *finding) {
     if (facts->has_ordinal && facts->gpu_count)
         cg_set_headline(finding, "GPU %d was asked for, but this process sees %d GPU%s",
                         facts->ordinal, facts->gpu_count, cg_plural((uint64_t)facts->gpu_count));
-    cg_add_fix(finding,
-               "A process numbers the GPUs that it sees from 0, whatever "
-               "CUDA_VISIBLE_DEVICES calls them. Start no more ranks than there are GPUs.");
 }
-
-static const struct {
-    const char *cause, *fix;
-} advice[] = {
-    {"driver.missing", "Install the NVIDIA driver. In a container, start it with --gpus all."},
-    {"driver.stub", "The stub is only for linking. Take its folder out of LD_LIBRARY_PATH and the "
-                    "program's RPATH, and remove any libcuda.so.1 link to it."},
-    {"driver.too-old", "Use a build for an older CUDA, or update the NVIDIA driver."},
-    {"driver.mismatch", "Take any cuda/compat folder out of LD_LIBRARY_PATH. If the driver was "
-                        "just updated, reboot."},
-    {"driver.not-ready", "After a suspend, reload the nvidia_uvm module or reboot. On a machine "
-                         "with NVSwitch, start nvidia-fabricmanager."},
-    {"device.busy", "In exclusive mode a GPU serves one process. See nvidia-smi for who has it."},
-    {"init.fork", "Start workers with the \"spawn\" method, or fork before the first CUDA call."},
-};
 
 void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CG_ERROR_INSUFFICIENT_DRIVER && facts->driver_absent) {
@@ -77,7 +58,4 @@ void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CG_ERROR_STUB_LIBRARY && facts->driver_path)
         cg_set_headline(finding, "%s is the toolkit's stub, not the NVIDIA driver",
                         facts->driver_path);
-    for (size_t i = 0; i < CG_COUNT(advice); i++)
-        if (cg_equal(advice[i].cause, finding->cause))
-            cg_add_fix(finding, "%s", advice[i].fix);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "real/loader.h"
+#include "watch/allocations.h"
 #include "watch/assertion_tap.h"
 #include "watch/control.h"
 #include "watch/failures.h"
@@ -36,6 +37,7 @@ static void in_child(void) {
     cg_kernels_after_fork();
     cg_open_launches_after_fork();
     cg_graphs_after_fork();
+    cg_allocations_after_fork();
     cg_assertion_tap_after_fork();
     cg_inquiry_after_fork();
     cg_faults_after_fork();

@@ -9,17 +9,22 @@
 /* For a weak reference, which binds to the shim although there is no CUDA behind it. */
 #define NO_LIBRARY(is_driver) ((is_driver) ? CG_ERROR_NO_DEVICE : CG_ERROR_INSUFFICIENT_DRIVER)
 
-static inline int finish(cg_call *call, int status) {
-    /* Registration returns nothing. */
-    status = cg_call_leave(call, call->hook->role == CG_ROLE_REGISTER ? CG_SUCCESS : status);
-    if (call->hook->role == CG_ROLE_LOOK_UP && status == CG_SUCCESS && call->out)
+/* Wrappers return the whole register, because registration gives a pointer, or nothing. */
+static inline intptr_t finish(cg_call *call, intptr_t result) {
+    cg_role role = call->hook->role;
+    if (role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE) {
+        cg_call_leave(call, CG_SUCCESS);
+        return result;
+    }
+    int status = cg_call_leave(call, (int)result);
+    if (role == CG_ROLE_LOOK_UP && status == CG_SUCCESS && call->out)
         *call->out = cg_wrap_driver_function(call->name, *call->out);
     return status;
 }
 
 #define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...) \
-    int function parameters {                                                             \
-        int(*real) parameters = (target);                                                 \
+    intptr_t function parameters {                                                        \
+        intptr_t(*real) parameters = (target);                                            \
         if (!real)                                                                        \
             return NO_LIBRARY(is_driver);                                                 \
         cg_call call = {                                                                  \

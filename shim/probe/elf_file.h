@@ -20,6 +20,15 @@ static inline cg_bytes cg_slice(cg_bytes bytes, uint64_t offset, uint64_t size) 
     return (cg_bytes){bytes.data + offset, size};
 }
 
+/* A little-endian number of up to 8 bytes, or 0 if it does not fit. */
+static inline uint64_t cg_field(cg_bytes bytes, uint64_t offset, size_t size) {
+    uint64_t value = 0;
+    cg_bytes part = cg_slice(bytes, offset, size);
+    if (part.data)
+        memcpy(&value, part.data, size);
+    return value;
+}
+
 /* The string at this offset of a string table, or NULL. */
 const char *cg_elf_string(cg_bytes table, uint64_t offset);
 

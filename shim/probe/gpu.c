@@ -36,3 +36,21 @@ cg_gpu cg_probe_gpu(const cg_driver *driver, int ordinal) {
     }
     return gpu;
 }
+
+static int kernel_attribute(const cg_driver *driver, int which, const void *function, int ordinal) {
+    int value;
+    return function &&
+                   (CG_DRIVER_OK(driver, cuFuncGetAttribute, &value, which, function) ||
+                    CG_DRIVER_OK(driver, cuKernelGetAttribute, &value, which, function, ordinal))
+               ? value
+               : 0;
+}
+
+cg_kernel_limits cg_probe_kernel(const cg_driver *driver, const void *function, int ordinal) {
+    return (cg_kernel_limits){
+        .max_threads = kernel_attribute(driver, CG_KERNEL_MAX_THREADS, function, ordinal),
+        .registers = kernel_attribute(driver, CG_KERNEL_REGISTERS, function, ordinal),
+        .static_shared = kernel_attribute(driver, CG_KERNEL_STATIC_SHARED, function, ordinal),
+        .max_dynamic_shared =
+            kernel_attribute(driver, CG_KERNEL_MAX_DYNAMIC_SHARED, function, ordinal)};
+}

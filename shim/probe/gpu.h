@@ -20,3 +20,12 @@ cg_gpu cg_probe_gpu(const cg_driver *driver, int ordinal);
 
 /* The GPU of the calling thread's context, or -1. */
 int cg_current_gpu(const cg_driver *driver);
+
+/* What one kernel needs, and so allows. */
+typedef struct {
+    int max_threads, registers;
+    int static_shared, max_dynamic_shared;
+} cg_kernel_limits;
+
+/* `function` is a driver's handle of either kind, or NULL. */
+cg_kernel_limits cg_probe_kernel(const cg_driver *driver, const void *function, int ordinal);

@@ -39,6 +39,13 @@ enum {
     CG_ATTRIBUTE_MAX_SHARED_OPT_IN = 97,
 };
 
+enum {
+    CG_KERNEL_MAX_THREADS = 0,
+    CG_KERNEL_STATIC_SHARED = 1,
+    CG_KERNEL_REGISTERS = 4,
+    CG_KERNEL_MAX_DYNAMIC_SHARED = 8,
+};
+
 /* The runtime and the driver share these numbers. */
 enum {
     CG_SUCCESS = 0,
@@ -66,13 +73,17 @@ typedef struct {
     X(cuDeviceGetAttribute, int *value, int attribute, int device)                        \
     X(cuDeviceGetCount, int *count)                                                       \
     X(cuDeviceGetName, char *name, int size, int device)                                  \
+    X(cuDeviceGetPCIBusId, char *id, int size, int device)                                \
     X(cuDeviceTotalMem_v2, size_t *bytes, int device)                                     \
     X(cuDriverGetVersion, int *version)                                                   \
     X(cuEventSynchronize, void *event)                                                    \
+    X(cuFuncGetAttribute, int *value, int attribute, const void *function)                \
     X(cuFuncGetName, const char **name, const void *function)                             \
+    X(cuKernelGetAttribute, int *value, int attribute, const void *kernel, int device)    \
     X(cuKernelGetName, const char **name, const void *kernel)                             \
     X(cuLogsDumpToMemory, unsigned *position, char *buffer, size_t *size, unsigned flags) \
     X(cuMemGetInfo_v2, size_t *free, size_t *total)                                       \
+    X(cuMemcpyDtoHAsync_v2, void *to, const void *from, size_t size, void *stream)        \
     X(cuStreamGetCaptureInfo, void *stream, int *status, uint64_t *id)                    \
     X(cuStreamIsCapturing, void *stream, int *status)                                     \
     X(cuStreamQuery, void *stream)                                                        \

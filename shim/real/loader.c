@@ -81,8 +81,15 @@ static void *on_another_thread(const char *library, const char *symbol, const ch
     return result;
 }
 
-void *cg_load_library(const char *name) {
-    return on_another_thread(name, NULL, NULL);
+static bool is_named(const cg_module *module, void *soname) {
+    return cg_equal(cg_module_name(module), soname);
+}
+
+bool cg_load_library(const char *soname, cg_module *module) {
+    /* Opened even if it is there already, so that the program cannot unload it while it is in use.
+     */
+    return on_another_thread(soname, NULL, NULL) &&
+           cg_find_module(is_named, (void *)soname, module);
 }
 
 void *cg_global_symbol(const char *name, const char *version) {

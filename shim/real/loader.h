@@ -1,7 +1,7 @@
 /* The dynamic loader's own functions. */
 #pragma once
 
-#include "base/common.h"
+#include "real/modules.h"
 
 /* For code that a sanitizer's start-up reaches through dlsym, before it can check anything. */
 #define CG_BEFORE_SANITIZERS __attribute__((no_sanitize_address, no_sanitize_thread))
@@ -13,6 +13,6 @@ typedef void *(*cg_dlsym_function)(void *handle, const char *name);
 cg_dlsym_function cg_real_dlsym(void);
 
 /* These two run on a short-lived thread, because dlerror() is per thread and is the program's.
- * They give up, returning NULL, if the loader stays busy, as it does during a constructor. */
-void *cg_load_library(const char *name);
+ * They give up if the loader stays busy, as it does during a constructor. */
+bool cg_load_library(const char *soname, cg_module *module);
 void *cg_global_symbol(const char *name, const char *version);

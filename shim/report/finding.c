@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
-
 const char *const cg_severity_names[2] = {"error", "note"};
 const char *const cg_certainty_names[4] = {NULL, "exact", "likely", "noticed"};
 const char *const cg_if_job_fails_names[3] = {NULL, "mention", "error"};
@@ -75,7 +73,7 @@ void cg_add_count(cg_finding *finding, const char *key, uint64_t count) {
     cg_add_json(finding, key, json);
 }
 
-static void add_buffer(cg_finding *finding, const char *key, cg_buffer *json) {
+void cg_add_json_buffer(cg_finding *finding, const char *key, cg_buffer *json) {
     if (!json->failed)
         cg_add_json(finding, key, json->data);
     cg_buffer_free(json);
@@ -86,7 +84,7 @@ void cg_add_string(cg_finding *finding, const char *key, const char *text) {
         return;
     cg_buffer json = {0};
     cg_buffer_put_json(&json, text);
-    add_buffer(finding, key, &json);
+    cg_add_json_buffer(finding, key, &json);
 }
 
 void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count) {
@@ -97,7 +95,7 @@ void cg_add_strings(cg_finding *finding, const char *key, const char *const *tex
         cg_buffer_put_json(&json, texts[i]);
     }
     cg_buffer_puts(&json, "]");
-    add_buffer(finding, key, &json);
+    cg_add_json_buffer(finding, key, &json);
 }
 
 cg_short_text cg_size(uint64_t bytes) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 typedef enum { CG_ERROR, CG_NOTE } cg_severity;
 typedef enum { CG_CERTAINTY_UNKNOWN, CG_EXACT, CG_LIKELY, CG_NOTICED } cg_certainty;
@@ -57,6 +58,7 @@ typedef struct {
     cg_severity severity;
     cg_certainty certainty;
     cg_if_job_fails if_job_fails;
+    bool is_unreported; /* an error that is left for `run` to complete and print */
 
     cg_frame site;
     cg_frame python_site;  /* where the site is native code that Python called */
@@ -86,6 +88,11 @@ static inline bool cg_frame_is_known(const cg_frame *frame) {
     return frame->file || frame->function || frame->module;
 }
 
+static inline bool cg_is_same_place(const cg_frame *a, const cg_frame *b) {
+    return a->file ? cg_equal(a->file, b->file) && a->line == b->line
+                   : cg_equal(a->module, b->module) && a->offset == b->offset;
+}
+
 /* Returns NULL when memory runs out. */
 cg_finding *cg_finding_new(void);
 void cg_finding_free(cg_finding *finding);
@@ -96,6 +103,7 @@ void cg_add_fix(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_note(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_detail(cg_finding *finding, const char *label, const char *format, ...) CG_PRINTF(3);
 void cg_add_json(cg_finding *finding, const char *key, const char *json);
+void cg_add_json_buffer(cg_finding *finding, const char *key, cg_buffer *json); /* and frees it */
 void cg_add_number(cg_finding *finding, const char *key, int64_t number);
 void cg_add_count(cg_finding *finding, const char *key, uint64_t count);
 void cg_add_string(cg_finding *finding, const char *key, const char *text);

@@ -35,7 +35,7 @@ static void put_number(cg_buffer *out, const char *key, int64_t number) {
     cg_buffer_printf(out, "%" PRId64, number);
 }
 
-static void put_frame(cg_buffer *out, const char *key, const cg_frame *frame) {
+void cg_write_json_frame(cg_buffer *out, const char *key, const cg_frame *frame) {
     if (!cg_frame_is_known(frame))
         return;
     open_value(out, key, "{");
@@ -55,7 +55,7 @@ static void put_frame(cg_buffer *out, const char *key, const cg_frame *frame) {
 static void put_stack(cg_buffer *out, const char *key, const cg_stack *stack) {
     open_value(out, key, "[");
     for (size_t i = 0; i < stack->count; i++)
-        put_frame(out, NULL, &stack->frames[i]);
+        cg_write_json_frame(out, NULL, &stack->frames[i]);
     cg_buffer_puts(out, "]");
 }
 
@@ -73,7 +73,7 @@ static void put_suspects(cg_buffer *out, const cg_finding *finding) {
     for (size_t i = 0; i < finding->suspect_count; i++) {
         open_value(out, NULL, "{");
         put_string(out, "kernel", finding->suspects[i].kernel);
-        put_frame(out, "site", &finding->suspects[i].site);
+        cg_write_json_frame(out, "site", &finding->suspects[i].site);
         cg_buffer_puts(out, "}");
     }
     cg_buffer_puts(out, "]");
@@ -126,10 +126,12 @@ static void put_finding(cg_buffer *out, const cg_finding *finding) {
     put_string(out, "headline", finding->headline);
     put_string(out, "certainty", cg_certainty_names[finding->certainty]);
     put_string(out, "if_job_fails", cg_if_job_fails_names[finding->if_job_fails]);
-    put_frame(out, "site", &finding->site);
-    put_frame(out, "python_site", &finding->python_site);
-    put_frame(out, "library_site", &finding->library_site);
-    put_frame(out, "capture_site", &finding->capture_site);
+    if (finding->is_unreported)
+        open_value(out, "unreported", "true");
+    cg_write_json_frame(out, "site", &finding->site);
+    cg_write_json_frame(out, "python_site", &finding->python_site);
+    cg_write_json_frame(out, "library_site", &finding->library_site);
+    cg_write_json_frame(out, "capture_site", &finding->capture_site);
     put_string(out, "api", finding->api);
     if (finding->error_code) {
         open_value(out, "error", "{");

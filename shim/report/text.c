@@ -184,6 +184,10 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
     }
 }
 
+void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style) {
+    put_row(&(page){out, style}, label, text);
+}
+
 void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
     const page *to = &(page){out, style};
     cg_write_brief(out, finding, style);
@@ -209,4 +213,7 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
     put_python_stack(to, "Python stack of the thread that waits in backward()", &finding->waiting);
     put_python_stack(to, "Python stack", &finding->python);
     put_native_stack(to, &finding->native);
+    cg_buffer_puts(out, "  More: cudaguard explain ");
+    cg_buffer_put_printable(out, finding->cause);
+    cg_buffer_puts(out, "\n");
 }

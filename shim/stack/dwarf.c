@@ -14,14 +14,16 @@
 #define LIBDW "libdw.so.1"
 #define MOST_DEPTH 64
 
-#define LIBDW_FUNCTIONS(X)                                                                   \
-    X(dwarf_addrdie)                                                                         \
-    X(dwarf_attr_integrate)                                                                  \
-    X(dwarf_begin)                                                                           \
-    X(dwarf_child)                                                                           \
-    X(dwarf_end) X(dwarf_filesrc) X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrc_die) \
-        X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_nextcu) \
-            X(dwarf_offdie) X(dwarf_siblingof) X(dwarf_tag)
+#define LIBDW_FUNCTIONS(X)                                                                     \
+    X(dwarf_addrdie)                                                                           \
+    X(dwarf_attr_integrate)                                                                    \
+    X(dwarf_begin)                                                                             \
+    X(dwarf_child)                                                                             \
+    X(dwarf_end)                                                                               \
+    X(dwarf_filesrc)                                                                           \
+    X(dwarf_formstring)                                                                        \
+    X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineno) \
+        X(dwarf_linesrc) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_siblingof) X(dwarf_tag)
 
 struct cg_dwarf {
 #define MEMBER(name) __typeof__(name) *(name);
@@ -36,17 +38,9 @@ bool cg_dwarf_is_missing(void) {
     return missing;
 }
 
-static bool is_libdw(const cg_module *module, void *unused) {
-    (void)unused;
-    return cg_equal(cg_module_name(module), LIBDW);
-}
-
 static bool load_libdw(cg_dwarf *dwarf) {
-    static atomic_bool loaded;
-    if (!loaded)
-        loaded = cg_load_library(LIBDW) != NULL;
     cg_module module;
-    bool whole = loaded && cg_find_module(is_libdw, NULL, &module);
+    bool whole = cg_load_library(LIBDW, &module);
 #define FIND(name) whole = whole && (dwarf->name = cg_module_symbol(&module, #name, NULL));
     LIBDW_FUNCTIONS(FIND)
     missing = !whole;

@@ -66,7 +66,7 @@ static bool find_layout(int minor, cg_python_layout *layout) {
     return false;
 }
 
-static int minor_version(void) {
+int cg_python_minor_version(void) {
     const unsigned long *number = cg_loaded_symbol("Py_Version");
     if (number)
         return *number >> 24 == 3 ? (int)(*number >> 16 & 0xff) : 0;
@@ -80,7 +80,7 @@ bool cg_is_python_process(void) {
 }
 
 bool cg_find_python(cg_python *python) {
-    if (!find_layout(minor_version(), &python->layout))
+    if (!find_layout(cg_python_minor_version(), &python->layout))
         return false;
     python->code_type = cg_loaded_symbol("PyCode_Type");
     python->this_thread = cg_loaded_symbol("PyGILState_GetThisThreadState");

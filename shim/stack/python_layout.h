@@ -33,5 +33,8 @@ typedef struct {
 /* Whether the process holds a Python interpreter, of any version. */
 bool cg_is_python_process(void);
 
+/* 12 for Python 3.12, or 0. */
+int cg_python_minor_version(void);
+
 /* Returns false if there is no interpreter, or its version is unknown. */
 bool cg_find_python(cg_python *python);

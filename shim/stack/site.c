@@ -186,12 +186,13 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
         note_missing_lines(finding, native);
 }
 
-cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel) {
+cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
+                    bool with_native_lines) {
     cg_finding *scratch = cg_finding_new();
     if (!scratch)
         return (cg_frame){0};
     scratch->kernel = kernel;
-    cg_locate(scratch, trace, true);
+    cg_locate(scratch, trace, with_native_lines);
     cg_frame site = scratch->site;
     site.function = cg_arena_copy(arena, site.function);
     site.file = cg_arena_copy(arena, site.file);

@@ -8,4 +8,5 @@
 void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines);
 
 /* The user's line alone, in the arena. `kernel` is demangled, and may be NULL. */
-cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel);
+cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
+                    bool with_native_lines);

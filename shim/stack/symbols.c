@@ -29,7 +29,7 @@ const char *cg_demangle(cg_arena *arena, const char *name) {
 
 void cg_load_demangler(void) {
     if (!cg_loaded_symbol("__cxa_demangle"))
-        cg_load_library("libstdc++.so.6");
+        cg_load_library("libstdc++.so.6", NULL);
 }
 
 static const char *file_of(cg_arena *arena, const cg_module *module) {

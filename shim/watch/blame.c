@@ -104,8 +104,9 @@ static void gather(lineup *all, void *context) {
 
 static int rank_of(const suspect *one) {
     const cg_kernel *kernel = one->launch.kernel;
-    return (int)one->fit * 8 + (one->launch.trace ? 4 : 0) +
-           (kernel && kernel->communicates ? 0 : 2) + one->launch.saw_fault;
+    return (int)one->fit * 16 + (one->launch.values.state == CG_VALUES_BAD ? 8 : 0) +
+           (one->launch.trace ? 4 : 0) + (kernel && kernel->communicates ? 0 : 2) +
+           one->launch.saw_fault;
 }
 
 static int best_first(const void *left, const void *right) {
@@ -131,8 +132,8 @@ static void narrow_down(lineup *all) {
 static void list_suspects(const lineup *all, cg_finding *finding) {
     for (size_t i = 0; i < all->count && i < MOST_LISTED; i++) {
         const suspect *one = &all->suspects[i];
-        finding->suspects[finding->suspect_count++] =
-            (cg_suspect){one->kernel, cg_site_of(&finding->arena, one->launch.trace, one->kernel)};
+        finding->suspects[finding->suspect_count++] = (cg_suspect){
+            one->kernel, cg_site_of(&finding->arena, one->launch.trace, one->kernel, true)};
     }
     if (all->count > MOST_LISTED)
         cg_add_note(finding, "%zu more launches were open, and are not listed.",
@@ -157,11 +158,12 @@ static void explain_doubt(const lineup *all, cg_finding *finding) {
 static cg_finding *blame_best(cg_inquiry *inquiry, const lineup *all) {
     const suspect *best = &all->suspects[0];
     inquiry->facts.kernel = best->kernel;
+    inquiry->facts.values = best->launch.values;
     inquiry->facts.api = best->launch.hook->name;
     inquiry->facts.driver_layer = best->launch.hook->driver_layer;
     cg_finding *finding = cg_end_inquiry(inquiry, best->launch.trace);
     if (best->captured_at)
-        finding->capture_site = cg_site_of(&finding->arena, best->captured_at, best->kernel);
+        finding->capture_site = cg_site_of(&finding->arena, best->captured_at, best->kernel, true);
     finding->certainty = all->count == 1 && !all->open.has_unrecorded ? CG_EXACT : CG_LIKELY;
     if (finding->certainty == CG_LIKELY)
         list_suspects(all, finding);

@@ -1,5 +1,6 @@
 #include "watch/call.h"
 
+#include "watch/allocations.h"
 #include "watch/control.h"
 #include "watch/failures.h"
 #include "watch/faults.h"
@@ -33,6 +34,9 @@ static void before(cg_call *call) {
         if (!call->handle && !call->ordinal)
             call->handle = cg_current_context(cg_driver_of(call));
         break;
+    case CG_ROLE_FREE: /* before the call, after which another thread may get the same address */
+        cg_track_free(call->handle);
+        break;
     case CG_ROLE_BEGIN_CAPTURE:
         cg_gate_close(&cg_capture_gate);
         break;
@@ -53,8 +57,8 @@ void cg_call_enter(cg_call *call) {
     int saved_errno = *thread->errno_location;
     if (!call->outer)
         before(call);
-    else if (is_launch(call) && is_launch(call->outer) && !call->outer->launched)
-        call->outer->launched = cg_kernel_of(call);
+    else if (is_launch(call) && is_launch(call->outer))
+        cg_inner_launch(call);
     *thread->errno_location = saved_errno;
 }
 
@@ -62,7 +66,10 @@ void cg_call_enter(cg_call *call) {
 static void learn_names(const cg_call *call) {
     switch (call->hook->role) {
     case CG_ROLE_REGISTER:
-        cg_register_kernel(call->kernel, call->name);
+        cg_register_kernel(call->kernel, call->name, call->thread->registering_image);
+        break;
+    case CG_ROLE_REGISTER_IMAGE:
+        call->thread->registering_image = call->image;
         break;
     case CG_ROLE_NAME:
         cg_name_kernel(*call->out, call->name);
@@ -93,6 +100,10 @@ static void after_success(cg_call *call) {
         if (call->handle)
             cg_close_context(call->handle, call->ticket);
         cg_forget_faults();
+        cg_forget_allocations(call->handle);
+        break;
+    case CG_ROLE_ALLOCATE:
+        cg_track_allocation(call);
         break;
     case CG_ROLE_DROP_STREAM:
         cg_orphan_stream(cg_stream_of(call));

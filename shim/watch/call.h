@@ -19,9 +19,10 @@ typedef enum {
     CG_ROLE_LAST_ERROR,
     CG_ROLE_LOAD,
     CG_ROLE_UNLOAD,
-    CG_ROLE_NAME,     /* gives `*out` for the kernel called `name` */
-    CG_ROLE_ALIAS,    /* gives `*out` as another handle of `kernel` */
-    CG_ROLE_REGISTER, /* ties the host function `kernel` to `name` */
+    CG_ROLE_NAME,           /* gives `*out` for the kernel called `name` */
+    CG_ROLE_ALIAS,          /* gives `*out` as another handle of `kernel` */
+    CG_ROLE_REGISTER,       /* ties the host function `kernel` to `name` */
+    CG_ROLE_REGISTER_IMAGE, /* comes before the kernels of `image` are registered */
     CG_ROLE_BEGIN_CAPTURE,
     CG_ROLE_END_CAPTURE,
     CG_ROLE_INSTANTIATE, /* makes `*out`, or else `kernel`, run the graph `handle` */
@@ -50,7 +51,10 @@ typedef struct cg_call {
     const char *name;
     void **out;
     void **arguments;
+    const void *image;
+    const char *path;
     size_t bytes;
+    bool is_pooled;
     const int *ordinal;
     cg_launch_shape shape;
 
@@ -58,6 +62,8 @@ typedef struct cg_call {
     struct cg_thread *thread;
     struct cg_call *outer; /* the hooked call that made this one */
     struct cg_kernel *launched;
+    const void *driver_function; /* the driver's handle for it */
+    struct cg_snapshot *snapshot;
     uint64_t ticket;
     int plan;
 } cg_call;

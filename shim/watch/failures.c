@@ -58,7 +58,9 @@ static bool is_refused_work(const cg_call *call, cg_error_kind kind, const cg_fi
         return true;
     if (kind == CG_KIND_START || is_autotuning(finding))
         return false;
-    return gives_work(call->hook->role) || (kind == CG_KIND_IMAGE && is_inside_launch(finding));
+    return gives_work(call->hook->role) ||
+           (kind == CG_KIND_IMAGE &&
+            (cg_equal(call->hook->name, "__cudaGetKernel") || is_inside_launch(finding)));
 }
 
 /* Failures with equal keys are one finding. A failed start fails every later call the same way. */

@@ -93,11 +93,7 @@ void cg_publish(cg_finding *finding) {
 }
 
 static bool is_same_problem(const cg_finding *a, const cg_finding *b) {
-    const cg_frame *x = &a->site;
-    const cg_frame *y = &b->site;
-    bool same_place = x->file ? cg_equal(x->file, y->file) && x->line == y->line
-                              : cg_equal(x->module, y->module) && x->offset == y->offset;
-    return same_place && cg_equal(a->cause, b->cause);
+    return cg_is_same_place(&a->site, &b->site) && cg_equal(a->cause, b->cause);
 }
 
 static bool was_published(uint64_t key) {
@@ -206,8 +202,11 @@ static void conclude_note(cg_finding *note, bool failed) {
         note->if_job_fails = CG_STAYS_QUIET;
     if (is_error)
         note->severity = CG_ERROR;
+    /* `run` sees the allocator's own message, and so can say more. */
+    note->is_unreported = is_error && cg_get_settings()->run &&
+                          cg_starts_with(note->cause, "memory.") && note->python.count > 0;
     bool stored = store();
-    if (is_error)
+    if (is_error && !(note->is_unreported && stored))
         cg_deliver_report(note, !stored);
 }
 

@@ -1,6 +1,7 @@
 #include "watch/inquiry.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/settings.h"
 #include "diagnose/diagnose.h"
@@ -8,6 +9,8 @@
 #include "probe/process.h"
 #include "stack/python_layout.h"
 #include "stack/site.h"
+#include "watch/allocations.h"
+#include "watch/binary.h"
 #include "watch/thread.h"
 
 static atomic_bool cuda_started;
@@ -30,8 +33,7 @@ static void ask_about_start(const cg_call *call, const cg_driver *driver, cg_inq
     facts->runtime = call->version;
     facts->visible_devices =
         cg_arena_copy(&inquiry->finding->arena, getenv("CUDA_VISIBLE_DEVICES"));
-    if (!CG_DRIVER_OK(driver, cuDriverGetVersion, &facts->driver_version))
-        facts->driver_version = 0;
+
     if (facts->code != CG_ERROR_INVALID_DEVICE)
         return;
     if (!CG_DRIVER_OK(driver, cuDeviceGetCount, &facts->gpu_count))
@@ -40,13 +42,45 @@ static void ask_about_start(const cg_call *call, const cg_driver *driver, cg_inq
     facts->ordinal = call->ordinal ? *call->ordinal : 0;
 }
 
-static void ask_about_memory(const cg_call *call, const cg_driver *driver, cg_facts *facts) {
-    cg_memory_facts *memory = &facts->memory;
+/* In a container, NVML gives the host's pids, so this process may not find itself in the list. */
+static void ask_about_others(const cg_driver *driver, cg_inquiry *inquiry) {
+    cg_arena *arena = &inquiry->finding->arena;
+    cg_memory_facts *memory = &inquiry->facts.memory;
+    size_t used = memory->total - memory->free;
+    memory->others = used > memory->held ? used - memory->held : 0;
+    /* Starting NVML is slow, and pointless where little is unaccounted for. */
+    bool matters = memory->others > memory->total / 10;
+    memory->knows_others = !matters || !memory->held_is_partial;
+    cg_gpu_users *all = matters ? cg_arena_alloc(arena, sizeof *all) : NULL;
+    if (!all)
+        return;
+    cg_probe_gpu_users(driver, inquiry->facts.gpu.ordinal, arena, all);
+    memory->other_processes = all->users;
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->users[i].pid != getpid()) {
+            all->users[memory->other_count++] = all->users[i];
+            continue;
+        }
+        memory->held = all->users[i].bytes;
+        memory->others = used > memory->held ? used - memory->held : 0;
+        memory->knows_others = true;
+        memory->held_is_partial = false;
+    }
+}
+
+static void ask_about_memory(const cg_call *call, const cg_driver *driver, cg_inquiry *inquiry) {
+    cg_memory_facts *memory = &inquiry->facts.memory;
     memory->is_host = call->hook->role == CG_ROLE_PIN;
     memory->requested = call->bytes;
-    if (!cg_current_context(driver) ||
-        !CG_DRIVER_OK(driver, cuMemGetInfo_v2, &memory->free, &memory->total))
+    if (memory->is_host || !cg_current_context(driver) ||
+        !CG_DRIVER_OK(driver, cuMemGetInfo_v2, &memory->free, &memory->total)) {
         memory->free = memory->total = 0;
+        return;
+    }
+    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF");
+    memory->allocator_settings = settings ? settings : getenv("PYTORCH_ALLOC_CONF");
+    cg_describe_allocations(call, &inquiry->finding->arena, memory);
+    ask_about_others(driver, inquiry);
 }
 
 bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
@@ -55,6 +89,7 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
                         .driver_layer = call->hook->driver_layer,
                         .api = call->hook->name,
                         .in_python = cg_is_python_process(),
+                        .python_minor = cg_python_minor_version(),
                         .at_start = call->hook->role == CG_ROLE_START};
     inquiry->skips_lines = false;
     inquiry->finding = cg_finding_new();
@@ -65,6 +100,8 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
     const cg_driver *driver = cg_driver_of(call);
     cg_error_kind kind = cg_error_of(code)->kind;
     facts->log = cg_probe_driver_log(driver, &inquiry->finding->arena, code);
+    if (!CG_DRIVER_OK(driver, cuDriverGetVersion, &facts->driver_version))
+        facts->driver_version = 0;
     if (kind == CG_KIND_START || (facts->at_start && kind == CG_KIND_OTHER)) {
         ask_about_start(call, driver, inquiry);
         return true;
@@ -74,13 +111,19 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
     facts->gpu =
         cg_probe_gpu(driver, context && context == thread->known_context ? thread->known_gpu : -1);
     if (kind == CG_KIND_MEMORY)
-        ask_about_memory(call, driver, facts);
+        ask_about_memory(call, driver, inquiry);
+    else if (kind == CG_KIND_IMAGE)
+        cg_ask_about_binary(call, inquiry);
+    else if (kind == CG_KIND_OTHER)
+        facts->kernel_limits = cg_probe_kernel(driver, call->driver_function, facts->gpu.ordinal);
     cg_restore_capture_mode(driver, mode);
     return true;
 }
 
 cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace) {
     cg_finding *finding = inquiry->finding;
+    if (trace && trace->python.count)
+        inquiry->facts.python_function = trace->python.frames[0].function;
     cg_diagnose(&inquiry->facts, finding);
     cg_locate(finding, trace, !inquiry->skips_lines);
 

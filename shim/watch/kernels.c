@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "base/pointer_map.h"
 #include "base/settings.h"
 #include "stack/symbols.h"
 
@@ -35,13 +36,13 @@ static const char *const communication_kernels[] = {"ncclKernel",
 typedef struct {
     const void *handle;
     const char *registered_name; /* a library registers thousands, and launches few */
+    const void *image;
     cg_kernel *kernel;
     unsigned asked_in; /* the unload count when the driver gave the name, or 0 */
 } entry;
 
 static cg_lock lock;
-static entry *entries;
-static size_t slot_count, entry_count;
+static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MOST_HANDLE_SLOTS};
 static cg_kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
 static unsigned unloads = 1;
@@ -59,53 +60,33 @@ static cg_kernel *kernel_named(const char *name) {
     name_bytes += size;
     memcpy(kernel->name, name, length + 1);
     kernel->communicates = cg_any(cg_contains, name, communication_kernels);
+    kernel->may_be_known = cg_may_be_known_kernel(name);
     kernel->next = *bucket;
     *bucket = kernel;
     return kernel;
 }
 
-static entry *slot_for(entry *table, size_t size, const void *handle) {
-    size_t slot = cg_pointer_slot(handle, size);
-    while (table[slot].handle && table[slot].handle != handle)
-        slot = (slot + 1) & (size - 1);
-    return &table[slot];
-}
-
-static bool make_room(void) {
-    if (entry_count * 4 < slot_count * 3)
-        return true;
-    size_t size = slot_count ? slot_count * 2 : 256;
-    entry *table = size <= MOST_HANDLE_SLOTS ? calloc(size, sizeof *table) : NULL;
-    if (!table)
-        return false;
-    for (size_t i = 0; i < slot_count; i++)
-        if (entries[i].handle)
-            *slot_for(table, size, entries[i].handle) = entries[i];
-    free(entries);
-    entries = table;
-    slot_count = size;
-    return true;
-}
-
 static entry *find_entry(const void *handle) {
-    entry *slot = slot_count && handle ? slot_for(entries, slot_count, handle) : NULL;
-    return slot && slot->handle ? slot : NULL;
+    return cg_map_find(&entries, handle);
 }
 
 static void put_entry(entry wanted) {
-    entry *slot = find_entry(wanted.handle);
-    if (!slot && wanted.handle && make_room()) {
-        slot = slot_for(entries, slot_count, wanted.handle);
-        entry_count++;
-    }
+    entry *slot = cg_map_put(&entries, wanted.handle);
     if (slot)
         *slot = wanted;
 }
 
-void cg_register_kernel(const void *handle, const char *name) {
+void cg_register_kernel(const void *handle, const char *name, const void *image) {
     cg_lock_take(&lock);
-    put_entry((entry){.handle = handle, .registered_name = name});
+    put_entry((entry){.handle = handle, .registered_name = name, .image = image});
     cg_lock_release(&lock);
+}
+
+const void *cg_image_of_kernel(const void *handle) {
+    cg_lock_take(&lock);
+    const void *image = find_entry(handle) ? find_entry(handle)->image : NULL;
+    cg_lock_release(&lock);
+    return image;
 }
 
 void cg_name_kernel(const void *handle, const char *name) {
@@ -169,10 +150,24 @@ bool cg_kernel_is_selected(cg_kernel *kernel) {
     return kernel->selection == SELECTED;
 }
 
+const cg_signature *cg_signature_of(cg_kernel *kernel) {
+    enum { UNEXAMINED, BEING_EXAMINED, EXAMINED };
+    if (!kernel || !kernel->may_be_known)
+        return NULL;
+    int stage = UNEXAMINED;
+    if (kernel->examination == UNEXAMINED &&
+        atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED)) {
+        cg_arena scratch = {0};
+        kernel->signature = cg_recognise_kernel(cg_demangle(&scratch, kernel->name));
+        cg_arena_free(&scratch);
+        kernel->examination = EXAMINED;
+    }
+    return kernel->examination == EXAMINED && kernel->signature.form ? &kernel->signature : NULL;
+}
+
 void cg_kernels_after_fork(void) {
     if (!cg_lock_reset(&lock))
         return;
-    entries = NULL;
-    slot_count = entry_count = 0;
+    cg_map_abandon(&entries);
     memset((void *)by_name, 0, sizeof by_name);
 }

@@ -2,20 +2,27 @@
  * answer after a fault, and older drivers never do. All of this is thread-safe. */
 #pragma once
 
+#include "probe/operands.h"
 #include "real/driver.h"
 #include "watch/patience.h"
 
 /* One for each distinct name. Never freed. */
 typedef struct cg_kernel {
     struct cg_kernel *next;
-    bool communicates;    /* it waits for other GPUs or ranks, so it is never waited for */
-    atomic_int selection; /* private */
+    bool communicates; /* it waits for other GPUs or ranks, so it is never waited for */
     cg_patience patience;
+
+    /* Private. */
+    atomic_int selection, examination;
+    bool may_be_known;
+    cg_signature signature;
     char name[]; /* as CUDA gave it, usually mangled */
 } cg_kernel;
 
 /* `name` is not copied: it must live as long as the handle, as a registered name does. */
-void cg_register_kernel(const void *handle, const char *name);
+void cg_register_kernel(const void *handle, const char *name, const void *image);
+/* The fat binary that the kernel was registered with, or NULL. */
+const void *cg_image_of_kernel(const void *handle);
 /* `name` is copied. */
 void cg_name_kernel(const void *handle, const char *name);
 void cg_alias_kernel(const void *alias, const void *handle);
@@ -29,5 +36,8 @@ cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver);
 
 /* Whether CUDAGUARD_KERNELS lets this kernel through. NULL passes only if there is no filter. */
 bool cg_kernel_is_selected(cg_kernel *kernel);
+
+/* How to read the kernel's arguments, or NULL if it is not a known one. */
+const cg_signature *cg_signature_of(cg_kernel *kernel);
 
 void cg_kernels_after_fork(void);

@@ -7,6 +7,7 @@
 #include "watch/faults.h"
 #include "watch/graphs.h"
 #include "watch/open_launches.h"
+#include "watch/snapshot.h"
 #include "watch/thread.h"
 #include "watch/wait.h"
 
@@ -17,7 +18,7 @@ typedef enum {
     PLAN_SKIP,           /* leave it open, at the least cost */
 } plan;
 
-cg_kernel *cg_kernel_of(const cg_call *call) {
+static cg_kernel *kernel_of(const cg_call *call) {
     return cg_find_kernel(call->kernel, call->hook->driver_layer ? cg_driver_of(call) : NULL);
 }
 
@@ -88,11 +89,20 @@ void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
     if (cg_current_mode() != CG_MODE_OFF)
         cg_install_assertion_tap();
-    call->launched = is_replay(call) ? NULL : cg_kernel_of(call);
+    call->launched = is_replay(call) ? NULL : kernel_of(call);
+    call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
     call->plan = (int)choose_plan(call);
+    if (call->plan == PLAN_WAIT)
+        call->snapshot = cg_take_snapshot(call);
     atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);
     thread->flight++;
+}
+
+void cg_inner_launch(const cg_call *call) {
+    call->outer->driver_function = call->kernel;
+    if (!call->outer->launched)
+        call->outer->launched = kernel_of(call);
 }
 
 static void leave_open(const cg_call *call, cg_stream stream, bool blocked, bool saw_fault) {
@@ -101,6 +111,7 @@ static void leave_open(const cg_call *call, cg_stream stream, bool blocked, bool
                                .kernel = call->launched,
                                .graph = is_replay(call) ? call->handle : NULL,
                                .trace = call->plan == PLAN_SKIP ? NULL : cg_trace_here(),
+                               .values = cg_read_snapshot(call->snapshot),
                                .saw_fault = saw_fault},
                    blocked ? CG_STREAM_BLOCKED : CG_STREAM_BUSY);
 }
@@ -146,6 +157,7 @@ int cg_after_launch(cg_call *call, int status) {
         leave_open(call, cg_stream_of(call), false, true);
     }
     call->thread->flight++;
+    cg_free_snapshot(call->snapshot);
 
     if (status == CG_SUCCESS)
         cg_call_succeeded(call);

@@ -8,5 +8,5 @@ void cg_before_launch(cg_call *call);
 /* Returns the status for the program. */
 int cg_after_launch(cg_call *call, int status);
 
-/* The kernel that the call launches, or NULL. */
-struct cg_kernel *cg_kernel_of(const cg_call *call);
+/* A runtime's launch has reached the driver, which may know more about its kernel. */
+void cg_inner_launch(const cg_call *call);

@@ -18,7 +18,8 @@ typedef struct {
     cg_kernel *kernel; /* NULL if unknown */
     void *graph;       /* for a replay */
     cg_trace *trace;
-    bool saw_fault; /* the fault came while this launch was waited for */
+    cg_values values; /* of what it checks */
+    bool saw_fault;   /* the fault came while this launch was waited for */
     uint64_t ticket;
 } cg_launch;
 

@@ -18,6 +18,9 @@ typedef struct cg_thread {
     cg_call *call; /* the innermost hooked call in progress */
     int *errno_location;
     int last_failure; /* already dealt with, should cudaGetLastError repeat it */
+    const void *registering_image;
+    const void *last_allocator; /* the caller of the latest allocation */
+    bool last_allocator_caches;
     void *known_context;
     int known_gpu; /* of that context */
     cg_driver driver;

@@ -9,7 +9,7 @@ enum { ERROR_CAPTURE_IMPLICIT = 906, CAPTURE_IS_STARTING = -3 };
 
 cg_gate cg_capture_gate;
 
-bool cg_is_capturing(const cg_driver *driver, void *stream) {
+static bool is_capturing(const cg_driver *driver, void *stream) {
     int capture = 0;
     int status = driver->cuStreamIsCapturing ? driver->cuStreamIsCapturing(stream, &capture) : 0;
     return status == ERROR_CAPTURE_IMPLICIT || (status == CG_SUCCESS && capture != 0);
@@ -18,8 +18,7 @@ bool cg_is_capturing(const cg_driver *driver, void *stream) {
 static int poll_once(const cg_driver *driver, void *stream) {
     if (!cg_gate_try_enter(&cg_capture_gate))
         return CAPTURE_IS_STARTING;
-    int status =
-        cg_is_capturing(driver, stream) ? CG_WAIT_CAPTURING : driver->cuStreamQuery(stream);
+    int status = is_capturing(driver, stream) ? CG_WAIT_CAPTURING : driver->cuStreamQuery(stream);
     cg_gate_leave(&cg_capture_gate);
     return status;
 }
@@ -43,4 +42,17 @@ int cg_wait_for_stream(const cg_driver *driver, void *stream, uint64_t limit) {
     }
     cg_restore_capture_mode(driver, mode);
     return status == CAPTURE_IS_STARTING ? CG_ERROR_NOT_READY : status;
+}
+
+int cg_copy_from_device(const cg_driver *driver, void *stream, void *to, const void *from,
+                        size_t size) {
+    if (!driver->cuMemcpyDtoHAsync_v2 || !cg_gate_try_enter(&cg_capture_gate))
+        return CG_WAIT_IMPOSSIBLE;
+    int mode = cg_relax_capture_mode(driver);
+    int status = is_capturing(driver, stream)
+                     ? CG_WAIT_CAPTURING
+                     : driver->cuMemcpyDtoHAsync_v2(to, from, size, stream);
+    cg_restore_capture_mode(driver, mode);
+    cg_gate_leave(&cg_capture_gate);
+    return status;
 }

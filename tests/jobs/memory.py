@@ -16,6 +16,13 @@ elif sys.argv[1] == "cured":
     kept = take(8)
     print("retries:", torch.cuda.memory_stats()["num_alloc_retries"])
     raise KeyError("another reason")
+elif sys.argv[1] == "fragmented":
+    take(9)  # cached as one block, which the pieces below split
+    pieces = [take(1) for _ in range(8)]
+    del pieces[::2]
+    take(2.5)
+elif sys.argv[1] == "huge":
+    take(float(sys.argv[2]))
 elif sys.argv[1] == "caught":
     small = take(0.001)
     try:

@@ -59,6 +59,8 @@ add_cuda_program(faults-static faults.cu -g ${every_gpu})
 add_cuda_program(faults-optimised faults.cu ${shared} -O2 --default-stream per-thread -arch=sm_80)
 add_cuda_program(faults-no-lines faults.cu -cudart shared -gencode arch=compute_80,code=sm_80)
 add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_110)
+add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
+                 -gencode arch=compute_80,code=sm_80)
 add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
 add_cuda_program(questions questions.cu ${shared} ${every_gpu} -ldl)
 add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})

@@ -95,6 +95,29 @@ static int shared_memory() {
     return finish();
 }
 
+static int shared_memory_not_asked_for() {
+    store_one<<<1, 32, 50000>>>(on_device({0})); // guilty: opt-in
+    return finish();
+}
+
+static int full_block() {
+    store_one<<<1, 1024>>>(on_device({0}));
+    return finish();
+}
+
+static int fill_gpu() {
+    void *memory;
+    for (int i = 0; i < 3; i++)
+        cudaMalloc(&memory, 100 << 20); // third largest
+    cudaMalloc(&memory, 2 << 20);
+    cudaMalloc(&memory, 900 << 20);
+    cudaFree(memory);
+    cudaMalloc(&memory, 500 << 20);                       // second largest
+    while (cudaMalloc(&memory, 1 << 30) == cudaSuccess) { // guilty: fill
+    }
+    return 1;
+}
+
 static int bad_copy() {
     int zero = 0;
     cudaMemcpy(nullptr, &zero, sizeof zero, cudaMemcpyHostToDevice); // guilty: bad-copy
@@ -207,6 +230,9 @@ static const scenario scenarios[] = {
     {"empty-grid", empty_grid},
     {"tall-grid", tall_grid},
     {"shared-memory", shared_memory},
+    {"opt-in", shared_memory_not_asked_for},
+    {"full-block", full_block},
+    {"fill", fill_gpu},
     {"bad-copy", bad_copy},
     {"ordinal", bad_ordinal},
     {"count", count_gpus},

@@ -30,7 +30,13 @@ def download():
 @pytest.fixture
 def torch(download, tmp_path):
     """Runs a PyTorch build's Python on the simulated GPU."""
-    runtimes = {"torch": "13", "torch-1.6": "10.1"}
+    runtimes = {
+        "torch": "13",
+        "torch-conda": "12",
+        "torch-1.10": "11.0",
+        "torch-1.10-pypi": "10.2",
+        "torch-1.6": "10.1",
+    }
 
     def run_python(*arguments, build="torch", **options):
         # PyTorch's RPATH beats LD_LIBRARY_PATH, so the stand-ins are preloaded.

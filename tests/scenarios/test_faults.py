@@ -25,7 +25,9 @@ def test_scenario(scenario):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_runtime_layer_alone(name):
-    Scenario("faults", name, FAULTS[name]).check(SIMGPU_RUNTIME_ROUTE="unseen")
+    # A kernel's own limits can be asked only by the driver's handle for it.
+    cause = "api.other" if name == "opt-in" else FAULTS[name]
+    Scenario("faults", name, cause).check(SIMGPU_RUNTIME_ROUTE="unseen")
 
 
 @pytest.mark.parametrize("name", ["assert", "wild", "big-block", "cooperative", "config"])
@@ -106,6 +108,19 @@ def test_a_refused_launch_is_reported_once_and_left_for_the_program():
     assert result.reports == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "headline"),
+    [
+        ("empty-grid", "grid of 0: is the input empty?"),
+        ("tall-grid", "grid of 70000 blocks in y; this GPU allows 65535"),
+        ("opt-in", "50000 bytes of shared memory in a block; this kernel may use 49152"),
+        ("full-block", "block of 1024 threads; this kernel allows 512"),
+    ],
+)
+def test_which_number_broke_which_limit(name, headline):
+    assert faults(name, SIMGPU_REGISTERS=128).error["headline"] == headline
+
+
 def test_the_drivers_log_is_evidence():
     result = faults("shared-memory")
     assert result.error["evidence"]["driver_log"][0] == "too much shared memory"
@@ -118,7 +133,9 @@ def test_the_drivers_log_is_evidence():
 def test_no_kernel_image(where):
     result = faults("wild", program="faults-no-lines", SIMGPU_GPUS="Old:6.1:4096", **where)
     error = result.errors[0]
-    assert error["cause"].startswith("image.")
+    assert (error["cause"], error["evidence"]["sass"]) == ("image.gpu-too-old", ["sm_80"])
+    assert error["evidence"]["file"] == str(PROGRAMS / "faults-no-lines")
+    assert "  nvcc -gencode arch=compute_61,code=sm_61 ..." in error["fixes"]
     assert "Old" in error["headline"] and "6.1" in error["headline"]
 
 
@@ -133,6 +150,7 @@ def test_ptx_newer_than_the_driver():
     old = [SIM / "cuda-12.2"]
     error = run(PROGRAMS / "routes", "linked", PROGRAMS / "kernels.ptx", libraries=old).error
     assert error["cause"] == "image.ptx-too-new"
+    assert "needs a driver for CUDA 13.2; this one is for 12.2" in error["headline"]
     assert place(error["site"]) == marked("programs/routes.c", "guilty: load")
 
 

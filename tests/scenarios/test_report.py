@@ -24,9 +24,7 @@ def test_the_text_quotes_the_line_and_repeats_it_at_exit():
     assert stderr.startswith(
         brief + "\n  kernel  store_one, on GPU 0 (Simulated GeForce RTX 3080)\n"
     )
-    assert stderr.endswith("folded)\n" + brief) or stderr.endswith(
-        "explain fault.illegal-address\n" + brief
-    )
+    assert stderr.endswith("  More: cudaguard explain fault.illegal-address\n" + brief)
     assert stderr.count("\n") < 30
 
 
@@ -82,6 +80,7 @@ def test_a_file_size_limit_does_not_kill_the_job():
         ("CUDAGUARD_MODE", "fast", "sync, trace or off"),
         ("CUDAGUARD_WAIT", "0", "seconds above 0"),
         ("CUDAGUARD_SYNC_AFTER", "-5", "a number of launches"),
+        ("CUDAGUARD_VALUES", "1G", "whole number of MiB"),
         ("CUDAGUARD_ASSERT_TEXT", "maybe", "on or off"),
     ],
 )

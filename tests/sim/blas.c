@@ -95,3 +95,4 @@ SETS(cublasSetSmCountTarget)
 SETS(cublasLtMatmulDescSetAttribute)
 SETS(cublasLtMatrixLayoutSetAttribute)
 SETS(cublasLtMatmulPreferenceSetAttribute)
+SETS(magma_init) /* conda-forge's PyTorch 1.10 starts MAGMA, which has a static runtime */

@@ -10,6 +10,7 @@
 // Declared only in nvcc's own generated code, or no longer declared.
 extern "C" {
 int __cudaLaunchKernel(cudaKernel_t, dim3, dim3, void **, size_t, cudaStream_t);
+void **__cudaRegisterFatBinary(void *);
 int __cudaGetKernel(cudaKernel_t *, const void *);
 int __cudaRegisterFunction(void **, const char *, char *, const char *, int, uint3 *, uint3 *,
                            dim3 *, dim3 *, int *);
@@ -67,3 +68,7 @@ SAME(CG_ERROR_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE);
 SAME(CG_ERROR_NOT_READY, CUDA_ERROR_NOT_READY);
 SAME(CG_ERROR_ASSERT, CUDA_ERROR_ASSERT);
 SAME(CG_ERROR_CAPTURE_INVALIDATED, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+SAME(CG_KERNEL_MAX_THREADS, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+SAME(CG_KERNEL_STATIC_SHARED, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+SAME(CG_KERNEL_REGISTERS, CU_FUNC_ATTRIBUTE_NUM_REGS);
+SAME(CG_KERNEL_MAX_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);

@@ -1,6 +1,17 @@
 /* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
+#include "base/buffer.h"
+
 enum { CG_EXIT_FOUND_NOTHING = 0, CG_EXIT_FOUND_ERROR = 1, CG_EXIT_COULD_NOT_WORK = 2 };
 
 int cg_command_run(int argc, char **argv);
+int cg_command_explain(int argc, char **argv);
+int cg_command_inspect(int argc, char **argv);
+
+static inline bool cg_is_help(const char *argument) {
+    return cg_equal(argument, "--help") || cg_equal(argument, "-h");
+}
+
+/* Prints the buffer on standard output and frees it. Returns false if it was incomplete. */
+bool cg_print_buffer(cg_buffer *buffer);

@@ -101,6 +101,7 @@ static cg_finding *read_finding(const json_t *from) {
         choice_at(from, "certainty", cg_certainty_names, CG_COUNT(cg_certainty_names));
     finding->if_job_fails =
         choice_at(from, "if_job_fails", cg_if_job_fails_names, CG_COUNT(cg_if_job_fails_names));
+    finding->is_unreported = json_is_true(json_object_get(from, "unreported"));
     finding->api = text_at(from, "api");
     finding->kernel = text_at(from, "kernel");
     finding->error_code = (int)number_at(json_object_get(from, "error"), "code");

@@ -8,6 +8,9 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a job, and explain its CUDA failures", cg_command_run},
+    {"explain", "describe a cause: what it means, how to confirm it and fix it",
+     cg_command_explain},
+    {"inspect", "say which GPUs these binaries run on", cg_command_inspect},
 };
 
 static void print_usage(FILE *to) {
@@ -22,12 +25,29 @@ static void print_usage(FILE *to) {
           to);
 }
 
+bool cg_print_buffer(cg_buffer *buffer) {
+    bool whole = !buffer->failed;
+    if (!whole)
+        cg_complain("memory ran out");
+    else if (buffer->data)
+        fwrite(buffer->data, 1, buffer->length, stdout);
+    cg_buffer_free(buffer);
+    return whole;
+}
+
+static int finish_output(int status) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    cg_complain("cannot write the output: %m");
+    return CG_EXIT_COULD_NOT_WORK;
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
         return CG_EXIT_COULD_NOT_WORK;
     }
-    if (cg_equal(argv[1], "--help") || cg_equal(argv[1], "-h") || cg_equal(argv[1], "help")) {
+    if (cg_is_help(argv[1]) || cg_equal(argv[1], "help")) {
         print_usage(stdout);
         return 0;
     }
@@ -37,7 +57,7 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < CG_COUNT(commands); i++)
         if (cg_equal(argv[1], commands[i].name))
-            return commands[i].run(argc - 1, argv + 1);
+            return finish_output(commands[i].run(argc - 1, argv + 1));
     cg_complain("there is no command \"%s\". To run a job: cudaguard run COMMAND... See also "
                 "cudaguard --help.",
                 argv[1]);

@@ -7,8 +7,10 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "diagnose/allocator_message.h"
 #include "diagnose/errors.h"
 #include "findings_file.h"
+#include "probe/process.h"
 #include "report/deliver.h"
 
 #define MOST_LATE_REPORTS 3
@@ -48,11 +50,14 @@ static void weigh_file(verdict *so_far, cg_findings_file *file) {
         cg_finding *finding = file->findings[i];
         if (!cg_equal(finding->run, so_far->run))
             continue;
-        bool promoted = finding->severity == CG_NOTE && becomes_error(so_far, finding);
+        bool promoted = finding->is_unreported ||
+                        (finding->severity == CG_NOTE && becomes_error(so_far, finding));
         bool prints = promoted && so_far->late_reports++ < MOST_LATE_REPORTS;
         if (promoted) {
             finding->severity = CG_ERROR;
             finding->if_job_fails = CG_STAYS_QUIET;
+            finding->is_unreported = false;
+            cg_apply_allocator_message(so_far->job->output, finding);
             changed = true;
         }
         if (prints)
@@ -81,6 +86,24 @@ static void print_summary(const verdict *final) {
         cg_complain("that was the first of %zu errors", final->errors);
 }
 
+/* PyTorch can refuse an allocation by itself, with no failing CUDA call for the shim to see. */
+static bool report_unseen_refusal(const char *folder, const verdict *so_far) {
+    cg_finding *finding = so_far->job_failed ? cg_finding_new() : NULL;
+    bool found = finding && cg_apply_allocator_message(so_far->job->output, finding);
+    if (found) {
+        cg_process now = cg_probe_process();
+        finding->time = now.time;
+        finding->run = so_far->run;
+        cg_add_note(finding, "This is from PyTorch's message alone. Its traceback shows the line.");
+        char *path = cg_arena_printf(&finding->arena, "%s/run-%s.json", folder, so_far->run);
+        bool saved = path && cg_make_folder(folder) &&
+                     cg_save_findings_file(&(cg_findings_file){path, &finding, 1});
+        cg_deliver_report(finding, !saved);
+    }
+    cg_finding_free(finding);
+    return found;
+}
+
 bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
     verdict so_far = {run, job, .job_failed = job->status || job->signal || job->timed_out};
     DIR *listing = opendir(folder);
@@ -94,7 +117,10 @@ bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *j
     }
     if (listing)
         closedir(listing);
-    print_summary(&so_far);
+    if (so_far.errors == 0 && report_unseen_refusal(folder, &so_far))
+        so_far.errors++;
+    else
+        print_summary(&so_far);
     cg_free_findings_file(&so_far.lead_file);
     return so_far.errors > 0;
 }

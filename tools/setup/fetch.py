@@ -44,7 +44,10 @@ DOWNLOADS = (
     Download("torch-1.6", "all", ("python 3.6.*", "pytorch ==1.6.0 cuda101*"), cuda="10.1"),
     Download("torch-1.10", "all", ("python 3.9.*", "pytorch ==1.10.0 cuda112*"), cuda="11.2"),
     Download(
-        "torch-1.10-pypi", "all", ("python 3.9.*",), "torch==1.10.2\ntyping-extensions==4.12.2"
+        "torch-1.10-pypi",
+        "all",
+        ("python 3.9.*",),
+        "torch==1.10.2\nsetuptools==69.5.1\ntyping-extensions==4.12.2",
     ),
     Download("torch-conda", "all", ("python 3.13.*", "pytorch ==2.10.0 cuda129*"), cuda="12.9"),
 )

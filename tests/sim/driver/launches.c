@@ -56,6 +56,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 
     work *item = sim_new_work(NULL, 0);
     item->function = function;
+    item->size = config->gridDimX;
     item->ready_at = duration ? sim_now() + (uint64_t)duration : 0;
     if (injected_fault(function)) {
         item->values[0] = injected_fault(function);

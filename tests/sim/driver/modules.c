@@ -110,8 +110,9 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
         TRY(module->problem);
     const kernel_model *model = model_for(name, sim_program_kernels);
     *function = sim_allocate(sizeof **function);
-    **function = (struct CUfunc_st){
-        strdup(name), module, model ? model : model_for(name, sim_pytorch_kernels), 49152, 1024};
+    **function = (struct CUfunc_st){strdup(name), module,
+                                    model ? model : model_for(name, sim_pytorch_kernels), 49152,
+                                    65536 / (int)sim_setting_number("SIMGPU_REGISTERS", 64)};
     return CUDA_SUCCESS;
 }
 
@@ -127,6 +128,12 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
     LOCKED();
     TRY(sim_answerable());
     return CUDA_ERROR_NOT_SUPPORTED; /* the simulator does not read machine code */
+}
+
+CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
+                              CUdevice device) {
+    (void)device;
+    return cuFuncGetAttribute(value, attribute, (CUfunction)kernel);
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel) {

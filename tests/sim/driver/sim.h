@@ -40,7 +40,7 @@ typedef struct work {
     void *to;
     const void *from;
     size_t size;
-    int64_t values[12];
+    int64_t values[16];
     size_t extra_size;
     char extra[]; /* a copy of host data */
 } work;
@@ -82,8 +82,8 @@ struct CUmod_st {
 };
 
 typedef struct kernel_model {
-    const char *name; /* a part of the mangled name */
-    void (*read_arguments)(work *, void **arguments);
+    const char *name;                                 /* a part of the mangled name */
+    void (*read_arguments)(work *, void **arguments); /* `size` is the grid's width */
     int (*run)(work *);
 } kernel_model;
 

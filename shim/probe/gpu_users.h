@@ -1,0 +1,19 @@
+/* The processes that hold memory on a GPU, from NVML where it is installed. */
+#pragma once
+
+#include "base/arena.h"
+#include "real/driver.h"
+
+#define CG_MOST_GPU_USERS 64
+
+typedef struct {
+    bool known;
+    size_t count;
+    struct cg_gpu_user {
+        int pid;
+        const char *name; /* may be NULL */
+        size_t bytes;
+    } users[CG_MOST_GPU_USERS]; /* the largest first, this process among them */
+} cg_gpu_users;
+
+void cg_probe_gpu_users(const cg_driver *driver, int gpu, cg_arena *arena, cg_gpu_users *found);

@@ -1,0 +1,252 @@
+"""cudaguard inspect and explain, on nvcc's output and PyTorch's libraries."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from harness import BUILD, COMMAND, PROGRAMS, ROOT, TESTS, run
+
+NVCC = re.search(r"^NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+EXTENSION = PROGRAMS / "libextension.so"  # sm_80 only
+
+
+def inspect(*arguments, **options):
+    result = run(COMMAND, "inspect", "--json", *arguments, guard=None, **options)
+    return result, json.loads(result.stdout)
+
+
+def compile_kernel(output, codes, *options):
+    source = output.with_name(output.name + ".cu")
+    name = re.sub(r"\W", "_", output.name)
+    source.write_text(f"__global__ void k_{name}() {{}}\nint main() {{}}\n")
+    targets = [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in codes.split()]
+    libraries = f"-L{NVCC}/../../lib".replace("nvcc/../", "")
+    subprocess.run([NVCC, source, "-o", output, *targets, *options, libraries], check=True)
+    return output
+
+
+def according_to_cuobjdump(download, path):
+    """Counts each architecture's entries. It does not show the suffix "f"."""
+    tool = download("cuobjdump") / "bin/cuobjdump"
+    listed = subprocess.run([tool, "-lelf", "-lptx", path], capture_output=True, text=True).stdout
+    found = set(re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", listed, re.M))
+    return {("sm_" if kind == "cubin" else "compute_") + number for number, kind in found}
+
+
+def architectures(file):
+    return {name.removesuffix("f") for name in file["sass"] + file["ptx"]}
+
+
+MATRIX = [
+    ("a.o", "sm_75 sm_86 compute_86", ["-c"]),
+    ("rdc.o", "sm_80 sm_90a", ["-c", "-rdc=true"]),
+    ("a.out", "sm_89 sm_120 compute_120", []),
+    ("rdc.out", "sm_80", ["-rdc=true"]),
+    ("a.so", "sm_100f compute_100f", ["-shared", "-Xcompiler=-fPIC"]),
+    ("a.a", "sm_87 compute_90a", ["-lib"]),
+    ("a.fatbin", "sm_90 sm_90a sm_103", ["-fatbin", "-Xfatbin=-compress-all"]),
+    ("a.cubin", "sm_86", ["-cubin"]),
+    ("specific.cubin", "sm_100a", ["-cubin"]),
+]
+
+
+@pytest.mark.parametrize(("name", "codes", "options"), MATRIX, ids=[row[0] for row in MATRIX])
+def test_nvcc_builds(download, tmp_path, name, codes, options):
+    path = compile_kernel(tmp_path / name, codes, *options)
+    (file,) = inspect(path)[1]["files"]
+    assert file["sass"] + file["ptx"] == codes.split()
+    assert architectures(file) == according_to_cuobjdump(download, path)
+
+
+@pytest.mark.parametrize("build", ["torch", "torch-conda"])
+def test_pytorchs_libraries(download, build):
+    libraries = {path.resolve() for path in download(build).rglob("libtorch_[cn]*.so")}
+    files = inspect(*libraries)[1]["files"]
+    assert sum(file["modules"] for file in files) > 300
+    for file in files:
+        assert architectures(file) == according_to_cuobjdump(download, file["path"])
+
+
+def torch_folder(download, build):
+    return next(download(build).glob("lib/python3.*/site-packages/torch"))
+
+
+def test_the_old_wheel_on_an_rtx_3080(download):
+    result, report = inspect("--gpu", "RTX 3080", torch_folder(download, "torch-1.10-pypi"))
+    (error,) = [
+        one for one in report["findings"] if one["evidence"]["file"].endswith("libtorch_cuda.so")
+    ]
+    assert (result.status, error["cause"], error["severity"]) == (1, "image.gpu-too-new", "error")
+    assert error["evidence"]["sass"] == ["sm_37", "sm_50", "sm_60", "sm_70"]
+    assert any("torch==1.10.2+cu113" in fix for fix in error["fixes"])
+
+
+@pytest.mark.parametrize(
+    ("build", "gpu"), [("torch-1.6", "8.6"), ("torch-1.10", "12.0"), ("torch-conda", "8.6")]
+)
+def test_a_build_that_runs_is_never_called_incompatible(download, build, gpu):
+    result, report = inspect("--gpu", gpu, torch_folder(download, build) / "lib/libtorch_cuda.so")
+    assert result.status == 0 and report["files"][0]["coverage"] in ("runs", "partial")
+
+
+def test_a_whole_environment(download):
+    result, report = inspect("--gpu", "sm_90", torch_folder(download, "torch").parent)
+    assert len(report["files"]) > 10 and report["unreadable"] == []
+    failing = [file["path"] for file in report["files"] if file["coverage"] == "fails"]
+    assert not [path for path in failing if re.search(r"/lib(torch|cublas|cudnn|nccl)", path)]
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("gpu", "status", "cause"),
+    [
+        ("sm_86", 0, None),
+        ("A100", 0, None),
+        ("7.5", 1, "image.gpu-too-old"),
+        ("GeForce RTX 5090", 1, "image.gpu-too-new"),
+    ],
+)
+def test_the_verdict(gpu, status, cause):
+    result, report = inspect("--gpu", gpu, EXTENSION)
+    assert (result.status, [one["cause"] for one in report["findings"]]) == (
+        status,
+        [cause] if cause else [],
+    )
+
+
+def test_partial_coverage(tmp_path):
+    objects = [compile_kernel(tmp_path / f"{code}.o", code, "-c") for code in ("sm_80", "sm_90a")]
+    subprocess.run(["ar", "rc", tmp_path / "both.a", *objects], check=True)
+    result = run(COMMAND, "inspect", "--gpu=8.6", "both.a", guard=None, cwd=tmp_path)
+    assert (result.status, result.stdout) == (
+        0,
+        "both.a\n  sass    sm_80 (1 of 2) sm_90a (1 of 2)\n  sm_86   partial: 1 of 2 modules can run\n",
+    )
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("zip64", [False, True])
+def test_a_wheel(tmp_path, monkeypatch, method, zip64):
+    if zip64:
+        monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    with zipfile.ZipFile(tmp_path / "ops.whl", "w", method) as wheel:
+        wheel.writestr("ops/__init__.py", "")
+        wheel.writestr("ops/data.txt", "text" * 100_000)
+        wheel.write(PROGRAMS / "faults-no-lines", "ops/_C.so")
+    result, report = inspect("--gpu", "9.0", ".", cwd=tmp_path)
+    assert (result.status, report["unreadable"]) == (1, [])
+    assert [(file["path"], file["sass"]) for file in report["files"]] == [
+        ("./ops.whl/ops/_C.so", ["sm_80"])
+    ]
+
+
+@pytest.mark.sanitized
+def test_bad_files_are_named_and_the_rest_are_read(tmp_path):
+    library, fatbin = EXTENSION.read_bytes(), (PROGRAMS / "kernels.fatbin").read_bytes()
+    shutil.copy(EXTENSION, tmp_path / "z-good.so")
+    (tmp_path / "alias.so").symlink_to("z-good.so")
+    (tmp_path / "cut.so").write_bytes(library[: len(library) // 2])
+    (tmp_path / "cut.fatbin").write_bytes(fatbin[:-10])
+    (tmp_path / "corrupt.so").write_bytes(library.replace(b"\x50\xed\x55\xba", b"oops"))
+    (tmp_path / "cut.a").write_bytes(b"!<arch>\nshort")
+    (tmp_path / "cut.whl").write_bytes(b"PK\3\4" + bytes(100))
+    (tmp_path / "notes.txt").write_text("not a binary")
+    (tmp_path / "empty").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "up").symlink_to(".")
+    os.mkfifo(tmp_path / "pipe\033")
+    result, report = inspect(".", "absent", "notes.txt", "empty", cwd=tmp_path)
+    causes = {
+        "./corrupt.so": "corrupt",
+        "./cut.a": "cut off",
+        "./cut.fatbin": "cut off",
+        "./cut.so": "cut off",
+        "./cut.whl": "cut off",
+        "./loop": "link loop",
+        "./pipe\033": "FIFO",
+        "./up": "link loop",
+        "absent": "No such file",
+        "notes.txt": "not a library",
+        "empty": "empty",
+    }
+    assert [one["path"] for one in report["unreadable"]] == list(causes)
+    assert all(causes[one["path"]] in one["problem"] for one in report["unreadable"])
+    assert result.stderr.count("\n") == len(causes) and "\033" not in result.stderr
+    assert (result.status, [file["sass"] for file in report["files"]]) == (2, [["sm_80"]])
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["inspect"], "needs a file"),
+        (["inspect", "--gpu", "Voodoo 3", "."], "sm_86, 8.6 or a known card"),
+        (["inspect", ".", "--gpu"], "needs a value"),
+        (["inspect", "--fast", "."], "no option --fast"),
+        (["explain", "assert.typo"], 'no cause "assert.typo"'),
+    ],
+)
+def test_bad_usage(arguments, message):
+    result = run(COMMAND, *arguments, guard=None)
+    assert result.status == 2 and message in result.stderr
+
+
+def test_a_program_with_no_gpu_code():
+    result = run(COMMAND, "inspect", "--gpu", "8.6", "/bin/sh", guard=None)
+    assert (result.status, result.stdout) == (0, "/bin/sh\n  no GPU code\n")
+
+
+def test_the_reader_survives_fuzzing(tmp_path):
+    fuzzer = ROOT / "build-fuzz/tests/fuzz/fuzz_code"
+    if not fuzzer.exists():
+        pytest.skip("the fuzzer is not built: see tools/test --help")
+    seeds = tmp_path / "seeds"
+    seeds.mkdir()
+    for name, codes, options in MATRIX:
+        if name in ("rdc.o", "a.a", "a.fatbin", "specific.cubin"):
+            shutil.copy(compile_kernel(tmp_path / name, codes, *options), seeds)
+    (seeds / "a.ptx").write_text(".version 8.7\n.target sm_90a\n")
+    job = ["setarch", "-R", fuzzer, "-seed=1", "-runs=200000", seeds]
+    result = run(*job, guard=None, cwd=tmp_path)
+    assert result.status == 0 and "Done 200000 runs" in result.stderr, result.stderr[-3000:]
+
+
+def catalogue():
+    return json.loads(run(COMMAND, "explain", "--json", "--list", guard=None).stdout)["causes"]
+
+
+@pytest.mark.sanitized
+def test_explain_a_cause():
+    result = run(COMMAND, "explain", "init.fork", guard=None)
+    assert result.status == 0
+    assert re.findall(r"^(?:  )?(\S+)", result.stdout, re.M) == [
+        "init.fork",
+        "means",
+        "confirm",
+        "fix",
+    ]
+
+
+def test_every_released_cause_is_in_the_catalogue():
+    assert [one["cause"] for one in catalogue()] == (
+        TESTS / "samples/causes.txt"
+    ).read_text().split()
+
+
+def test_every_cause_in_the_source_is_in_the_catalogue():
+    source = "".join(path.read_text() for path in (ROOT / "shim").rglob("*.c"))
+    families = "|".join({one["cause"].split(".")[0] for one in catalogue()})
+    used = set(re.findall(rf'"((?:{families})\.[a-z-]+)"', source))
+    assert len(used) > 25 and used <= {one["cause"] for one in catalogue()}
+    assert "TORCH_USE_CUDA_DSA" not in source + json.dumps(catalogue())
+
+
+def test_the_docs_page_is_current():
+    page = run(sys.executable, ROOT / "tools/write_causes.py", COMMAND, guard=None).stdout
+    assert page == (ROOT / "docs/causes.md").read_text(), "run tools/lint --fix"

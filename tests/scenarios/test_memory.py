@@ -1,0 +1,77 @@
+"""Who holds the memory."""
+
+import pytest
+from harness import JOBS, PROGRAMS, marked, place, run
+
+MIB, GIB = 1 << 20, 1 << 30
+
+
+@pytest.mark.sanitized
+def test_a_full_gpu_shows_its_three_largest_sites():
+    error = run(PROGRAMS / "faults", "fill").error
+    evidence = error["evidence"]
+    assert error["cause"] == "memory.exhausted"
+    sizes = [evidence[key] for key in ("requested", "free", "total", "held", "held_by_others")]
+    assert sizes == [GIB, 222 * MIB, 10 * GIB, 9 * GIB + 802 * MIB, 0]
+    assert [
+        (one["bytes"], one["blocks"], place(one["site"])) for one in evidence["largest_sites"]
+    ] == [
+        (9 * GIB, 9, marked("programs/faults.cu", "guilty: fill")),
+        (500 * MIB, 1, marked("programs/faults.cu", "second largest")),
+        (300 * MIB, 3, marked("programs/faults.cu", "third largest")),
+    ]
+
+
+@pytest.mark.sanitized
+def test_another_process_is_named():
+    result = run(PROGRAMS / "faults", "fill", SIMGPU_OTHERS_MIB=6000, SIMGPU_OTHERS_PID=1)
+    evidence = result.error["evidence"]
+    assert (result.error["cause"], evidence["held_by_others"]) == (
+        "memory.other-process",
+        6000 * MIB,
+    )
+    assert evidence["other_processes"] == [
+        {"pid": 1, "bytes": 6000 * MIB, "name": "/usr/bin/other-job"}
+    ]
+    assert "  other   5.86 GiB, held by pid 1 (/usr/bin/other-job)\n" in result.stderr
+
+
+def test_others_are_counted_without_nvml(tmp_path):
+    for name in ("libcuda.so.1", "libcudart.so.13"):
+        (tmp_path / name).symlink_to(PROGRAMS.parent / "sim" / name)
+    error = run(PROGRAMS / "faults", "fill", libraries=[tmp_path], SIMGPU_OTHERS_MIB=6000).error
+    assert error["cause"] == "memory.other-process" and "other_processes" not in error["evidence"]
+
+
+def test_a_huge_request_outranks_other_processes():
+    assert (
+        run(PROGRAMS / "faults", "huge", SIMGPU_OTHERS_MIB=9000).error["cause"]
+        == "memory.huge-request"
+    )
+
+
+def test_alone_the_shim_says_that_it_cannot_see_into_the_cache(torch):
+    result = torch(JOBS / "memory.py", "fragmented")
+    assert result.error["cause"] == "memory.exhausted"
+    assert "largest_sites" not in result.error["evidence"]
+    assert "  cache   not measured" in result.stderr
+
+
+@pytest.mark.parametrize(("build", "can_expand"), [("torch", True), ("torch-1.6", False)])
+def test_run_sees_fragmentation_in_pytorchs_message(torch, build, can_expand):
+    result = torch(JOBS / "memory.py", "fragmented", build=build, guard="run")
+    assert (result.error["cause"], result.reports) == ("memory.fragmented", 1)
+    assert result.error["evidence"]["reserved_unallocated"] == 5 * GIB
+    assert place(result.error["site"]) == marked("jobs/memory.py", "guilty")
+    assert ("expandable_segments:True" in result.error["fixes"][-1]) == can_expand
+    assert "not measured" not in result.stderr and "unreported" not in result.error
+
+
+@pytest.mark.parametrize(("gibibytes", "api"), [(11, "cuMemCreate"), (50, None)])
+def test_pytorchs_request_outranks_the_small_call_that_failed(torch, gibibytes, api):
+    """Past the addresses that it reserved, PyTorch refuses with no failing CUDA call at all."""
+    settings = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+    result = torch(JOBS / "memory.py", "huge", gibibytes, guard="run", **settings)
+    assert (result.error.get("api"), result.error["cause"]) == (api, "memory.huge-request")
+    assert result.error["evidence"]["requested"] == gibibytes * GIB
+    assert result.stderr.count("cudaguard: error[memory.huge-request]") == 1

@@ -1,0 +1,42 @@
+"""The offending value, from real PyTorch's real launch arguments."""
+
+import json
+
+import pytest
+from harness import JOBS
+
+
+@pytest.mark.parametrize("build", ["torch", "torch-conda", "torch-1.10", "torch-1.6"])
+def test_each_op_gives_the_true_value_position_and_bound(torch, build):
+    result = torch(JOBS / "bad_values.py", build=build, OMP_NUM_THREADS=1, timeout=600)
+    expected = dict(map(json.loads, result.stdout.splitlines()))
+    assert len(expected) >= 110 and result.status == 0, result.stderr[-2000:]
+    found = {error["label"]: error["evidence"] for error in result.errors}
+    figures = {
+        name: {key: found.get(name, {}).get(key) for key in wanted}
+        for name, wanted in expected.items()
+    }
+    assert figures == expected
+
+
+def test_the_report(torch):
+    stderr = torch(JOBS / "train.py").stderr
+    assert "error[assert.class-index]: label 10 is out of range for 10 classes\n" in stderr
+    assert "  labels  target[3] = 10; 1 of 64 out of range; smallest 0, largest 10\n" in stderr
+
+
+def test_a_tensor_past_the_size_limit_is_not_copied(torch):
+    error = torch(JOBS / "bad_values.py", "large", CUDAGUARD_VALUES=1).error
+    assert "value" not in error["evidence"] and "CUDAGUARD_VALUES=2" in error["fixes"][-1]
+
+
+@pytest.mark.parametrize("setting", [{"CUDAGUARD_VALUES": 0}, {"CUDAGUARD_MODE": "trace"}])
+def test_without_a_copy_the_advice_is_to_use_the_cpu(torch, setting):
+    error = torch(JOBS / "train.py", **setting).error
+    assert error["cause"] == "assert.class-index"
+    assert "value" not in error["evidence"] and "on the CPU" in error["fixes"][-1]
+
+
+def test_a_value_in_range_is_never_blamed(torch):
+    error = torch(JOBS / "train.py", "healthy", SIMGPU_FAULT="nll_loss_forward:710").error
+    assert "value" not in error["evidence"]

@@ -1,0 +1,15 @@
+/* Walks files, folders and wheels, and reads the GPU code in them. */
+#pragma once
+
+#include "probe/fatbin.h"
+
+typedef struct {
+    /* Called for each file that has GPU code, and for each that was named outright. */
+    void (*found)(void *context, const char *path, const cg_code *code);
+    void (*failed)(void *context, const char *path, const char *problem);
+    void *context;
+    void *seen; /* private: a file or folder that has several names is read once */
+} cg_survey;
+
+void cg_survey_path(cg_survey *survey, const char *path);
+void cg_end_survey(cg_survey *survey);
