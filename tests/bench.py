@@ -61,8 +61,9 @@ def inspect():
                 statistics.median(one[0] for one in runs) for runs in (ours, theirs)
             )
             print(
-                f"inspect, {build} ({library.stat().st_size / 1e6:.0f} MB): {ours_time * 1000:.0f} ms "
-                f"in {max(one[1] for one in ours):.0f} MB; cuobjdump {their_time:.1f} s; "
+                f"inspect, {build} ({library.stat().st_size / 1e6:.0f} MB): "
+                f"{ours_time * 1000:.0f} ms in {max(one[1] for one in ours):.0f} MB; "
+                f"cuobjdump {their_time:.1f} s; "
                 f"{their_time / ours_time:.0f} times faster"
             )
 

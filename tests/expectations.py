@@ -68,6 +68,7 @@ ROUTES = [
     "per-thread",
     "self-look-up",
     "old-look-up",
+    "library",
 ]
 
 SCENARIOS = [

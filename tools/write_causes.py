@@ -9,7 +9,7 @@ import textwrap
 INTRODUCTION = """\
 # Causes
 
-Every finding has one of these ids, which never change. `cudaguard explain CAUSE` prints the same text.
+Every finding has one of these ids, which never change. `cudaguard explain CAUSE` prints the same.
 
 <!-- Made by tools/write_causes.py from shim/diagnose/causes.def. -->"""
 

@@ -11,12 +11,13 @@
 static bool read_size(const char *text, size_t *bytes) {
     static const char *const units[] = {" bytes", " KiB", " MiB", " GiB", " TiB"};
     char *unit;
-    double number = text ? strtod(text, &unit) : -1;
-    for (size_t i = 0; i < CG_COUNT(units) && number >= 0 && number < 1e19; i++, number *= 1024) {
-        if (unit != text && cg_starts_with(unit, units[i])) {
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < CG_COUNT(units) && unit != text; i++) {
+        if (cg_starts_with(unit, units[i]) && number >= 0 && number < 1e19) {
             *bytes = (size_t)number;
             return true;
         }
+        number *= 1024;
     }
     return false;
 }

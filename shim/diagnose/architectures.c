@@ -157,6 +157,8 @@ static bool has_words(const char *words, const char *wanted) {
 }
 
 int cg_parse_capability(const char *text) {
+    if (!text)
+        return 0;
     text += cg_starts_with(text, "sm_")        ? 3
             : cg_starts_with(text, "sm")       ? 2
             : cg_starts_with(text, "compute_") ? 8

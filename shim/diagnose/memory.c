@@ -9,7 +9,7 @@
 
 static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
     cg_buffer json = {0};
-    for (size_t i = 0; i < memory->site_count; i++) {
+    for (size_t i = 0; i < memory->site_count && i < CG_COUNT(memory->sites); i++) {
         const cg_allocation_site *one = &memory->sites[i];
         const cg_frame *site = &one->site;
         const char *place = site->file       ? cg_arena_printf(&finding->arena, "%s:%d",
@@ -58,10 +58,11 @@ static void describe_figures(const cg_memory_facts *memory, cg_finding *finding)
                   cg_size(memory->total).text);
     if (memory->knows_held) {
         cg_add_count(finding, "held", memory->held);
+        bool shows_others = memory->knows_others && memory->others > 0;
         cg_add_detail(finding, "memory", "this process holds %s%s%s%s",
                       memory->held_is_partial ? "at least " : "", cg_size(memory->held).text,
-                      memory->knows_others ? "; others, with CUDA's own overhead, hold " : "",
-                      memory->knows_others ? cg_size(memory->others).text : "");
+                      shows_others ? "; others, with CUDA's own overhead, hold " : "",
+                      shows_others ? cg_size(memory->others).text : "");
     }
     if (memory->knows_others)
         cg_add_count(finding, "held_by_others", memory->others);

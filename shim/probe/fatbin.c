@@ -57,12 +57,12 @@ static bool is_same_set(const cg_arch_set *a, const cg_arch_set *b) {
     return a->count == b->count && memcmp(a->items, b->items, a->count * sizeof(cg_arch)) == 0;
 }
 
-static const char *add_module(cg_code *code, const cg_arch_set *archs) {
-    if (archs->count == 0)
-        return NULL;
+static const char *add_module(cg_code *code, const cg_arch_set *archs, bool has_kernels) {
     for (size_t i = 0; i < archs->count; i++)
         if (!add_arch(&code->all, archs->items[i]))
             return "it has more than 64 architectures, so it is probably corrupt";
+    if (archs->count == 0 || !has_kernels)
+        return NULL;
     struct cg_module_group *group = code->groups;
     while (group < code->groups + code->group_count && !is_same_set(&group->archs, archs))
         group++;
@@ -76,21 +76,34 @@ static const char *add_module(cg_code *code, const cg_arch_set *archs) {
 }
 
 static const char *add_single(cg_code *code, cg_arch arch) {
-    return add_module(code, &(cg_arch_set){{arch}, 1});
+    return add_module(code, &(cg_arch_set){{arch}, 1}, true);
 }
 
 /* Touching one header maps its neighbours too, which in a 2 GB library adds up. */
 static void release(const cg_code *code, const unsigned char **from, const unsigned char *to) {
     uintptr_t page_mask = ~(uintptr_t)(getauxval(AT_PAGESZ) - 1);
-    if (!code->is_mapped || to - *from < RELEASE_STEP)
+    if (!code->is_mapped || !to || to - *from < RELEASE_STEP)
         return;
     uintptr_t start = (uintptr_t)*from & page_mask;
     madvise((void *)start, ((uintptr_t)to & page_mask) - start, MADV_DONTNEED);
     *from = to;
 }
 
+/* Linking adds a module with no kernels, for nvcc's default architecture. It is all that cuFFT has,
+ * and says nothing of where a binary runs. Where it is compressed, only its size gives it away. */
+static bool holds_kernels(cg_bytes entry, uint64_t header, uint64_t payload) {
+    enum { UNPACKED_SIZE_AT = 56, SMALLEST_WITH_KERNEL = 2048, LARGEST_WITHOUT = 16384 };
+    cg_bytes cubin = cg_slice(entry, header, payload);
+    if (begins(cubin, ELFMAG))
+        return payload > LARGEST_WITHOUT || find_text(cubin, ".text.");
+    uint64_t unpacked = cg_field(cg_slice(entry, 0, header), UNPACKED_SIZE_AT, 8);
+    return unpacked == 0 || unpacked >= SMALLEST_WITH_KERNEL;
+}
+
 static const char *read_entries(cg_bytes entries, cg_code *code, const unsigned char **unreleased) {
     cg_arch_set archs = {0};
+    bool has_machine_code = false;
+    bool has_kernels = false;
     while (entries.size > 0) {
         uint64_t header = cg_field(entries, 4, 4);
         uint64_t payload = cg_field(entries, 8, 8);
@@ -107,10 +120,12 @@ static const char *read_entries(cg_bytes entries, cg_code *code, const unsigned 
             arch.ptx_version = (uint16_t)(cg_field(entries, 26, 2) * 10 + cg_field(entries, 24, 2));
         if ((kind == KIND_PTX || kind == KIND_SASS) && !add_arch(&archs, arch))
             return cut_off_fatbin;
+        has_machine_code |= kind == KIND_SASS;
+        has_kernels = has_kernels || (kind == KIND_SASS && holds_kernels(entries, header, payload));
         entries = cg_slice(entries, header + payload, entries.size - header - payload);
         release(code, unreleased, entries.data);
     }
-    return add_module(code, &archs);
+    return add_module(code, &archs, has_kernels || !has_machine_code);
 }
 
 /* A run of containers, with zeros between them. */

@@ -1,5 +1,5 @@
-/* Reads which architectures a binary carries GPU code for. Only headers are read, and every offset
- * is checked, so any bytes are safe. */
+/* Reads which architectures a binary carries GPU code for. Nothing is decompressed, and every
+ * offset is checked, so any bytes are safe. */
 #pragma once
 
 #include "base/files.h"
@@ -28,8 +28,8 @@ typedef struct {
         size_t modules;
     } groups[CG_MOST_ARCH_LISTS];
     size_t group_count;
-    size_t modules;
-    cg_arch_set all;
+    size_t modules;  /* those that hold kernels, as do the groups */
+    cg_arch_set all; /* of every module */
     bool uses_torch;
     bool is_mapped; /* set by the caller: pages that have been read may be given back */
 } cg_code;

@@ -27,8 +27,9 @@ static bool ends(span text, const char *end) {
 /* Splits the last bracketed list of a demangled name. Returns 0 if it has more than `capacity`. */
 static size_t split_parameters(const char *name, span *parameters, size_t capacity) {
     const char *end = name + strlen(name);
-    if (end == name || *--end != ')')
+    if (!cg_ends_with(name, ")"))
         return 0;
+    end--;
     size_t count = 0;
     int depth = 0;
     for (const char *at = end; at-- > name && count < capacity;) {

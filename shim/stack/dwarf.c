@@ -14,16 +14,24 @@
 #define LIBDW "libdw.so.1"
 #define MOST_DEPTH 64
 
-#define LIBDW_FUNCTIONS(X)                                                                     \
-    X(dwarf_addrdie)                                                                           \
-    X(dwarf_attr_integrate)                                                                    \
-    X(dwarf_begin)                                                                             \
-    X(dwarf_child)                                                                             \
-    X(dwarf_end)                                                                               \
-    X(dwarf_filesrc)                                                                           \
-    X(dwarf_formstring)                                                                        \
-    X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_getsrcfiles) X(dwarf_haspc) X(dwarf_lineno) \
-        X(dwarf_linesrc) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_siblingof) X(dwarf_tag)
+#define LIBDW_FUNCTIONS(X)  \
+    X(dwarf_addrdie)        \
+    X(dwarf_attr_integrate) \
+    X(dwarf_begin)          \
+    X(dwarf_child)          \
+    X(dwarf_end)            \
+    X(dwarf_filesrc)        \
+    X(dwarf_formstring)     \
+    X(dwarf_formudata)      \
+    X(dwarf_getsrc_die)     \
+    X(dwarf_getsrcfiles)    \
+    X(dwarf_haspc)          \
+    X(dwarf_lineno)         \
+    X(dwarf_linesrc)        \
+    X(dwarf_nextcu)         \
+    X(dwarf_offdie)         \
+    X(dwarf_siblingof)      \
+    X(dwarf_tag)
 
 struct cg_dwarf {
 #define MEMBER(name) __typeof__(name) *(name);

@@ -1,7 +1,5 @@
 #include "watch/graphs.h"
 
-#include <stdlib.h>
-
 #include "base/lock.h"
 
 #define MOST_GRAPHS 4096
@@ -26,7 +24,7 @@ typedef struct {
 static cg_lock lock;
 static cg_captured captured[CG_MOST_CAPTURED];
 static size_t captured_count;
-static record *records;
+static record records[MOST_GRAPHS];
 static size_t record_count;
 static uint64_t uses;
 
@@ -48,10 +46,7 @@ static record *find_record(record_kind kind, uint64_t key) {
 
 /* Replaces a record of the same key, since handles are reused, or else the least recently used. */
 static record *put_record(record_kind kind, uint64_t key, content held) {
-    if (!records)
-        records = calloc(MOST_GRAPHS, sizeof *records);
-    if (!records)
-        return NULL;
+
     record *slot = find_record(kind, key);
     if (!slot && record_count < MOST_GRAPHS)
         slot = &records[record_count++];
@@ -80,11 +75,11 @@ void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_trace *trace) {
     size_t index = trace ? index_of(kernel, trace) : CG_MOST_CAPTURED;
     if (index == captured_count && index < CG_MOST_CAPTURED)
         captured[captured_count++] = (cg_captured){kernel, cg_share_trace(trace)};
-    if (graph && index < CG_MOST_CAPTURED)
+    if (index < CG_MOST_CAPTURED)
         graph->content.members[index / 64] |= UINT64_C(1) << (index % 64);
-    else if (graph)
+    else
         graph->content.complete = false;
-    if (graph && kernel && kernel->communicates)
+    if (kernel && kernel->communicates)
         graph->content.communicates = true;
     cg_lock_release(&lock);
     cg_release_trace(trace);
@@ -118,8 +113,7 @@ void cg_count_graph_timeout(void *executable) {
     record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
     if (!graph)
         graph = put_record(EXECUTABLE, (uintptr_t)executable, (content){0});
-    if (graph)
-        cg_count_timeout(&graph->patience);
+    cg_count_timeout(&graph->patience);
     cg_lock_release(&lock);
 }
 

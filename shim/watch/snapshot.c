@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "diagnose/errors.h"
+#include "watch/faults.h"
 #include "watch/open_launches.h"
 #include "watch/thread.h"
 #include "watch/wait.h"
@@ -40,6 +42,8 @@ cg_snapshot *cg_take_snapshot(const cg_call *call) {
                      : CG_WAIT_IMPOSSIBLE;
     if (status == CG_ERROR_NOT_READY)
         cg_count_timeout(&call->launched->patience);
+    else if (cg_is_sticky(status))
+        cg_fault_surfaced(call, status, false);
     cg_snapshot *snapshot = status == CG_SUCCESS ? calloc(1, sizeof *snapshot) : NULL;
     if (!snapshot)
         return NULL;

@@ -62,6 +62,11 @@ add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_
 add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
 add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
+foreach(program faults concurrency)
+  add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none
+                   -Xlinker --whole-archive,$<TARGET_FILE:sim_runtime_static>,--no-whole-archive -ldl)
+  add_custom_command(OUTPUT ${programs}/${program}-driver-only APPEND DEPENDS sim_runtime_static)
+endforeach()
 add_cuda_program(questions questions.cu ${shared} ${every_gpu} -ldl)
 add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})
 add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)

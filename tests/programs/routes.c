@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define KERNEL "_Z14check_positivePKii"
+
 typedef __typeof__(cuLaunchKernel) *launcher;
 typedef CUresult (*old_look_up)(const char *, void **, int, cuuint64_t);
 
@@ -43,6 +45,16 @@ static launcher find_launcher(const char *route) {
     return function;
 }
 
+static CUfunction from_library(const char *path) {
+    CUlibrary library;
+    CUkernel kernel;
+    CUfunction function;
+    cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0);
+    cuLibraryGetKernel(&kernel, library, KERNEL);
+    cuKernelGetFunction(&function, kernel);
+    return function;
+}
+
 int main(int argc, char **argv) {
     if (argc < 3)
         return 64;
@@ -56,7 +68,9 @@ int main(int argc, char **argv) {
         return 2;
     if (cuModuleLoad(&module, argv[2])) /* guilty: load */
         return 3;
-    cuModuleGetFunction(&kernel, module, "_Z14check_positivePKii");
+    cuModuleGetFunction(&kernel, module, KERNEL);
+    if (strcmp(argv[1], "library") == 0)
+        kernel = from_library(argv[2]);
     cuMemAlloc(&values, 8);
     cuMemcpyHtoD(values, (int[]){1, 0}, 8);
     void *arguments[] = {&values, &count};

@@ -2,6 +2,7 @@
 
 import re
 import signal
+from dataclasses import replace
 
 import pytest
 from expectations import FAULTS, SCENARIOS, Scenario
@@ -21,6 +22,23 @@ def guilty(name):
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
 def test_scenario(scenario):
     scenario.check(SIMGPU_GPUS=TWO_GPUS)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [one for one in SCENARIOS if one.program != "routes" and one.name != "fork"],
+    ids=str,
+)
+def test_driver_layer_alone(scenario):
+    """As in a default nvcc build, but with the stand-in as the static runtime. After a fork, that
+    fails without calling anything that is hooked."""
+    replace(scenario, program=f"{scenario.program}-driver-only").check(SIMGPU_GPUS=TWO_GPUS)
+
+
+def test_a_static_runtimes_failed_load_is_a_refused_launch():
+    error = faults("wild", program="faults-driver-only", SIMGPU_GPUS="Old:6.1:4096").errors[0]
+    assert (error["cause"], error["api"]) == ("image.gpu-too-old", "cuModuleLoadData")
+    assert error["site"]["source"].strip() == "store_one<<<1, 1>>>(on_device({0}));"
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -139,9 +157,10 @@ def test_no_kernel_image(where):
     assert "Old" in error["headline"] and "6.1" in error["headline"]
 
 
-def test_names_on_a_driver_that_cannot_be_asked():
+@pytest.mark.parametrize("route", ["dlsym", "library"])
+def test_names_on_a_driver_that_cannot_be_asked(route):
     old = [SIM / "cuda-12.2"]
-    error = run(PROGRAMS / "routes", "dlsym", PROGRAMS / "kernels.fatbin", libraries=old).error
+    error = run(PROGRAMS / "routes", route, PROGRAMS / "kernels.fatbin", libraries=old).error
     assert error["kernel"] == "check_positive(int const*, int)"
     assert (error["api"], error["error"]["name"]) == ("cuLaunchKernel", "CUDA_ERROR_ASSERT")
 

@@ -12,6 +12,7 @@ import pytest
 from harness import BUILD, COMMAND, PROGRAMS, ROOT, TESTS, run
 
 NVCC = re.search(r"^NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+TOOLKIT_LIBRARIES = f"-L{os.path.dirname(NVCC)}/../lib"
 EXTENSION = PROGRAMS / "libextension.so"  # sm_80 only
 
 
@@ -25,13 +26,12 @@ def compile_kernel(output, codes, *options):
     name = re.sub(r"\W", "_", output.name)
     source.write_text(f"__global__ void k_{name}() {{}}\nint main() {{}}\n")
     targets = [f"-gencode=arch=compute_{code.split('_')[1]},code={code}" for code in codes.split()]
-    libraries = f"-L{NVCC}/../../lib".replace("nvcc/../", "")
-    subprocess.run([NVCC, source, "-o", output, *targets, *options, libraries], check=True)
+    subprocess.run([NVCC, source, "-o", output, *targets, *options, TOOLKIT_LIBRARIES], check=True)
     return output
 
 
 def according_to_cuobjdump(download, path):
-    """Counts each architecture's entries. It does not show the suffix "f"."""
+    """It does not show the suffix "f"."""
     tool = download("cuobjdump") / "bin/cuobjdump"
     listed = subprocess.run([tool, "-lelf", "-lptx", path], capture_output=True, text=True).stdout
     found = set(re.findall(r"\.sm_(\d+a?)f?\.(cubin|ptx)$", listed, re.M))
@@ -97,8 +97,10 @@ def test_a_build_that_runs_is_never_called_incompatible(download, build, gpu):
 def test_a_whole_environment(download):
     result, report = inspect("--gpu", "sm_90", torch_folder(download, "torch").parent)
     assert len(report["files"]) > 10 and report["unreadable"] == []
-    failing = [file["path"] for file in report["files"] if file["coverage"] == "fails"]
-    assert not [path for path in failing if re.search(r"/lib(torch|cublas|cudnn|nccl)", path)]
+    assert (result.status, [one for one in report["findings"] if one["severity"] == "error"]) == (
+        0,
+        [],
+    )
 
 
 @pytest.mark.sanitized
@@ -119,13 +121,22 @@ def test_the_verdict(gpu, status, cause):
     )
 
 
+def test_the_linkers_empty_module_does_not_count(tmp_path):
+    linked = [NVCC, compile_kernel(tmp_path / "a.o", "sm_90", "-c"), TOOLKIT_LIBRARIES]
+    subprocess.run(linked, cwd=tmp_path, check=True)
+    assert inspect("--gpu", "7.5", tmp_path / "a.out")[0].status == 1
+    listing = run(COMMAND, "inspect", "--gpu", "9.0", tmp_path / "a.out", guard=None).stdout
+    assert "sm_75 (no kernels) sm_90\n" in listing and "runs: 1 of 1" in listing
+
+
 def test_partial_coverage(tmp_path):
     objects = [compile_kernel(tmp_path / f"{code}.o", code, "-c") for code in ("sm_80", "sm_90a")]
     subprocess.run(["ar", "rc", tmp_path / "both.a", *objects], check=True)
     result = run(COMMAND, "inspect", "--gpu=8.6", "both.a", guard=None, cwd=tmp_path)
     assert (result.status, result.stdout) == (
         0,
-        "both.a\n  sass    sm_80 (1 of 2) sm_90a (1 of 2)\n  sm_86   partial: 1 of 2 modules can run\n",
+        "both.a\n  sass    sm_80 (1 of 2) sm_90a (1 of 2)\n"
+        "  sm_86   partial: 1 of 2 modules can run\n",
     )
 
 

@@ -53,7 +53,13 @@ def test_a_gpu_that_the_build_has_no_code_for(torch):
 
 
 @pytest.mark.parametrize(
-    ("build", "settings"), [("torch", {}), ("torch", EXPANDABLE), ("torch-1.6", {})]
+    ("build", "settings"),
+    [
+        ("torch", {}),
+        ("torch", EXPANDABLE),
+        ("torch", {**EXPANDABLE, "SIMGPU_RUNTIME_ROUTE": "unseen"}),
+        ("torch-1.6", {}),
+    ],
 )
 def test_a_real_out_of_memory(torch, build, settings):
     result = torch(JOBS / "memory.py", "exhausted", build=build, **settings)

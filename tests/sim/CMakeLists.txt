@@ -45,3 +45,9 @@ endforeach()
 add_stand_in(sim_blas ${sim} libcublas-sim.so blas.c driver_client.c)
 target_compile_options(sim_blas PRIVATE -Wno-unused-parameter)
 add_stand_in(sim_nvml ${sim} libnvidia-ml.so.1 nvml.c)
+
+# Without lines, as NVIDIA's static runtime is.
+add_library(sim_runtime_static STATIC ${runtime_sources} driver_client.c)
+add_generated_part(sim_runtime_static runtime static)
+target_compile_definitions(sim_runtime_static PRIVATE SIM_RUNTIME=13020)
+target_compile_options(sim_runtime_static PRIVATE -g0)

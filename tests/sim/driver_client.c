@@ -13,7 +13,8 @@ static void load_driver(void) {
     const char *route = getenv("SIMGPU_RUNTIME_ROUTE");
     if (route && strcmp(route, "unseen") == 0) {
         look_up = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
-        look_up = look_up ? look_up : dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
+        if (!look_up)
+            look_up = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
     }
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     __typeof__(get_address) first = driver ? look_up(driver, "cuGetProcAddress_v2") : NULL;

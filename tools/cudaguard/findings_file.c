@@ -18,9 +18,10 @@ static json_int_t number_at(const json_t *object, const char *key) {
 
 /* The position of the member's value among the names, or 0. */
 static int choice_at(const json_t *object, const char *key, const char *const *names, int count) {
-    while (--count > 0 && !cg_equal(text_at(object, key), names[count])) {
-    }
-    return count;
+    for (int i = 0; i < count; i++)
+        if (cg_equal(text_at(object, key), names[i]))
+            return i;
+    return 0;
 }
 
 static cg_frame read_frame(const json_t *frame) {

@@ -90,7 +90,9 @@ static void put_shares(cg_buffer *out, const cg_code *code, bool ptx) {
             continue;
         size_t modules = cg_modules_with(code, code->all.items[i]);
         cg_buffer_printf(out, "%s %s", label, cg_arch_name(code->all.items[i]).text);
-        if (modules < code->modules)
+        if (modules == 0)
+            cg_buffer_puts(out, " (no kernels)");
+        else if (modules < code->modules)
             cg_buffer_printf(out, " (%zu of %zu)", modules, code->modules);
         label = "";
     }
@@ -101,7 +103,7 @@ static void put_file_as_text(inspection *all, const char *path, const cg_code *c
                              cg_coverage coverage) {
     cg_buffer *out = &all->files;
     cg_buffer_put_printable(out, path);
-    cg_buffer_puts(out, code->modules ? "\n" : "\n  no GPU code\n");
+    cg_buffer_puts(out, code->all.count ? "\n" : "\n  no GPU code\n");
     put_shares(out, code, false);
     put_shares(out, code, true);
     if (all->gpu && code->modules)

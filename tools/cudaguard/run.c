@@ -1,5 +1,5 @@
 /* cudaguard run: a job under the shim. */
-#include <dirent.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -142,13 +142,10 @@ static bool make_scratch_folder(char path[PATH_MAX]) {
     return false;
 }
 
-static void remove_scratch_folder(const char *path) {
-    DIR *listing = opendir(path);
-    for (struct dirent *entry; listing && (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
-    if (listing)
-        closedir(listing);
-    rmdir(path);
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
 }
 
 static int run_guarded(const options *chosen) {
@@ -171,7 +168,7 @@ static int run_guarded(const options *chosen) {
     bool has_error = folder && cg_give_verdict(folder, run, &job);
     free(job.output);
     if (has_scratch)
-        remove_scratch_folder(scratch);
+        nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 
     if (job.timed_out) {
         cg_complain("the job was stopped: it ran past --timeout");

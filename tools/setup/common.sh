@@ -2,6 +2,7 @@
 # Set-up that tools/demo, tools/test, tools/bench and tools/lint share. Source it.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck disable=SC2034 # for the scripts that source this
 build=$root/build
 export CUDAGUARD_CACHE=${CUDAGUARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/cudaguard}
 tools_bin=$CUDAGUARD_CACHE/tools/bin

@@ -106,8 +106,8 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callback, void *data, CUlogsCallb
 
 /* SIMGPU_GPUS lists them as "name:capability:MiB", with commas between. */
 static void read_gpus(void) {
-    const char *list =
-        getenv("SIMGPU_GPUS") ? getenv("SIMGPU_GPUS") : "Simulated GeForce RTX 3080:8.6:10240";
+    const char *list = getenv("SIMGPU_GPUS");
+    list = list ? list : "Simulated GeForce RTX 3080:8.6:10240";
     for (sim_gpu_count = 0; *list && sim_gpu_count < MOST_GPUS; sim_gpu_count++) {
         CUcontext gpu = &sim_gpus[sim_gpu_count];
         size_t length = strcspn(list, ":");

@@ -165,3 +165,22 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
     (void)function, (void)config;
     return CUDA_SUCCESS;
 }
+
+/* Libraries and their kernels are modules and functions here. */
+CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit,
+                               void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                               void **values, unsigned count) {
+    if (jit || jit_values || jit_count || options || values || count)
+        sim_misuse("library options are not modelled");
+    return cuModuleLoad((CUmodule *)library, path);
+}
+
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
+    return cuModuleGetFunction((CUfunction *)kernel, (CUmodule)library, name);
+}
+
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
+    *function = sim_allocate(sizeof **function);
+    **function = *(CUfunction)kernel;
+    return CUDA_SUCCESS;
+}

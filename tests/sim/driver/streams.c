@@ -17,8 +17,8 @@ static uint64_t waits;
 
 /* Tests count the waits, to see that a mode or a filter really left launches alone. */
 __attribute__((destructor)) static void write_statistics(void) {
-    FILE *file =
-        getenv("SIMGPU_WAITS_FILE") && serials ? fopen(getenv("SIMGPU_WAITS_FILE"), "w") : NULL;
+    const char *path = getenv("SIMGPU_WAITS_FILE");
+    FILE *file = path && serials ? fopen(path, "w") : NULL;
     if (file) {
         fprintf(file, "%llu\n", (unsigned long long)waits);
         fclose(file);

@@ -94,7 +94,7 @@ static cudaError_t load(kernel *wanted, CUfunction *function) {
 
 cudaError_t __cudaLaunchKernel(kernel *wanted, dim3 grid, dim3 block, void **arguments,
                                size_t shared, cudaStream_t stream) {
-    CUfunction function;
+    CUfunction function = NULL;
     TRY(load(wanted, &function));
     CUresult status =
         DRIVER(cuLaunchKernel)(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
@@ -124,7 +124,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_funct
 }
 
 cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *host_function) {
-    CUfunction function;
+    CUfunction function = NULL;
     TRY(load(find_kernel(host_function), &function));
     memset(out, 0,
            offsetof(struct cudaFuncAttributes, preferredShmemCarveout)); /* all that 10.1 has */
@@ -138,7 +138,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *out, const void *ho
 
 cudaError_t cudaFuncSetAttribute(const void *host_function, enum cudaFuncAttribute attribute,
                                  int value) {
-    CUfunction function;
+    CUfunction function = NULL;
     TRY(load(find_kernel(host_function), &function));
     FORWARD(cuFuncSetAttribute, function, (CUfunction_attribute)attribute, value);
 }
@@ -148,7 +148,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks,
                                                                    int threads, size_t shared,
                                                                    unsigned flags) {
     (void)shared, (void)flags;
-    CUfunction function;
+    CUfunction function = NULL;
     TRY(load(find_kernel(host_function), &function));
     *blocks = 1536 / threads;
     return cudaSuccess;
