@@ -1,11 +1,13 @@
 """The project's speed and memory figures. Run it through tools/bench, with names to pick some."""
 
+import itertools
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
-from harness import CACHE, COMMAND, JOBS, PROGRAMS, SIM, run
+from harness import CACHE, COMMAND, JOBS, PROGRAMS, SIM, TESTS, run
 
 STAND_INS = [SIM / "libcudart.so.13", SIM / "libcublas-sim.so"]
 
@@ -68,7 +70,32 @@ def inspect():
             )
 
 
-BENCHMARKS = {function.__name__: function for function in (report, launch, inspect)}
+def explain():
+    """explain on logs in the page cache: a training log with one failure at its end, the same with
+    no line ends, and nothing but assertions."""
+    step = (
+        "[rank0]: 2026-01-02 03:04:05 INFO epoch {0} step {0}/9000 loss 0.{0} lr 3e-4 on cuda:0\n"
+    )
+    training = "".join(map(step.format, range(10_000)))
+    assertion = (TESTS / "logs/torch-47.log").read_text().split("6: ", 1)[1].split("\n")[0] + "\n"
+    kinds = {
+        "training": training,
+        "one line": training.replace("\n", " "),
+        "assertions": assertion * 5000,
+    }
+    for (kind, text), megabytes in itertools.product(kinds.items(), (100, 1000)):
+        with tempfile.NamedTemporaryFile("w") as log:
+            log.writelines(itertools.repeat(text, megabytes * 10**6 // len(text)))
+            log.write(assertion)
+            log.flush()
+            seconds, peak = sorted(timed(COMMAND, "explain", log.name) for _ in range(3))[1]
+            print(
+                f"explain, {kind}, {megabytes} MB: "
+                f"{log.tell() / 1e6 / seconds:.0f} MB/s in {peak:.0f} MB"
+            )
+
+
+BENCHMARKS = {function.__name__: function for function in (report, launch, inspect, explain)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or BENCHMARKS:

@@ -64,7 +64,7 @@ def run(
     """`guard` is "preload", "run" or None. Keyword arguments in capitals are variables."""
     with tempfile.TemporaryDirectory() as out:
         preloads = [SHIM, *preload] if guard == "preload" else list(preload)
-        if guard == "preload" and "TEST_SANITIZER" in os.environ:
+        if preloads and "TEST_SANITIZER" in os.environ:
             preloads.insert(0, os.environ["TEST_SANITIZER"])
         environment = {
             **clean_environment(),

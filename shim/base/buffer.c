@@ -110,3 +110,11 @@ void cg_buffer_free(cg_buffer *buffer) {
     free(buffer->data);
     *buffer = (cg_buffer){0};
 }
+
+size_t cg_encode_utf8(uint32_t character, char *out) {
+    size_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, character >>= 6)
+        out[i] = (char)(0x80 | (character & 0x3f));
+    out[0] = (char)(length == 1 ? character : (0xff00U >> length | character) & 0xff);
+    return length;
+}

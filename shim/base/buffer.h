@@ -22,3 +22,6 @@ void cg_buffer_put_printable(cg_buffer *buffer, const char *text);
 void cg_buffer_put_json(cg_buffer *buffer, const char *text);
 
 void cg_buffer_free(cg_buffer *buffer);
+
+/* Writes up to four bytes, and returns how many. */
+size_t cg_encode_utf8(uint32_t character, char *out);

@@ -53,6 +53,17 @@ static inline bool cg_any_listed(bool (*test)(const char *, const char *), const
     return false;
 }
 
+/* Copies the text in lower case, without white space or anything outside ASCII. Returns its length.
+ */
+static inline size_t cg_squeeze(const char *text, char *out, size_t size) {
+    size_t length = 0;
+    for (; *text && length + 1 < size; text++)
+        if (*text > ' ' && *text <= '~')
+            out[length++] = (char)(*text >= 'A' && *text <= 'Z' ? *text + 'a' - 'A' : *text);
+    out[length] = '\0';
+    return length;
+}
+
 static inline const char *cg_base_name(const char *path) {
     const char *slash = path ? strrchr(path, '/') : NULL;
     return slash ? slash + 1 : path;

@@ -5,16 +5,18 @@
 #include "diagnose/diagnose.h"
 
 #define OPENING "CUDA out of memory. Tried to allocate "
-#define LONGEST_MESSAGE 4096
+#define LONGEST_MESSAGE 1200
 
-/* Reads "1.50 GiB". */
+/* All of this reads squeezed text, so that a wrapped log reads the same: "1.50gib". */
 static bool read_size(const char *text, size_t *bytes) {
-    static const char *const units[] = {" bytes", " KiB", " MiB", " GiB", " TiB"};
-    char *unit;
-    double number = strtod(text, &unit);
-    for (size_t i = 0; i < CG_COUNT(units) && unit != text; i++) {
-        if (cg_starts_with(unit, units[i]) && number >= 0 && number < 1e19) {
-            *bytes = (size_t)number;
+    static const char *const units[] = {"bytes", "kib", "mib", "gib", "tib"};
+    char digits[32] = "";
+    size_t length = strspn(text, "0123456789.");
+    memcpy(digits, text, length < sizeof digits ? length : 0);
+    double number = strtod(digits, NULL);
+    for (size_t i = 0; i < CG_COUNT(units) && digits[0]; i++) {
+        if (cg_starts_with(text + length, units[i])) {
+            *bytes = number < 9e18 ? (size_t)number : INT64_MAX;
             return true;
         }
         number *= 1024;
@@ -28,59 +30,44 @@ static bool size_after(const char *message, const char *words, size_t *bytes) {
 }
 
 static bool size_before(const char *message, const char *words, size_t *bytes) {
-    const char *at = strstr(message, words);
-    for (int spaces = 0; at && at > message; at--)
-        if (at[-1] == ' ' && ++spaces == 2)
-            return read_size(at, bytes);
-    return false;
+    const char *end = strstr(message, words);
+    const char *at = end;
+    while (at && at > message && end - at < 5 && !strchr("0123456789", at[-1]))
+        at--;
+    while (at && at > message && strchr("0123456789.", at[-1]))
+        at--;
+    return at && read_size(at, bytes);
 }
 
+/* The wording of 2.1 and later (that release has "capacty"), of earlier ones, and of the
+ * cudaMallocAsync backend. Returns false if not even the request and the total are there. */
 static bool read_message(const char *message, cg_memory_facts *memory) {
     size_t reserved = 0;
-    if (!size_after(message, OPENING, &memory->requested))
+    memory->can_expand = size_after(message, "totalcapacityof", &memory->total) ||
+                         size_after(message, "totalcapactyof", &memory->total);
+    if ((!size_after(message, "triedtoallocate", &memory->requested) &&
+         !size_after(message, "requested:", &memory->requested)) ||
+        (!memory->can_expand && !size_before(message, "totalcapacity", &memory->total) &&
+         !size_after(message, "devicelimit:", &memory->total)))
         return false;
-    /* From 2.1. That release has "capacty". */
-    memory->can_expand = (size_after(message, "total capacity of ", &memory->total) ||
-                          size_after(message, "total capacty of ", &memory->total));
-    if (memory->can_expand)
-        return size_before(message, " is free", &memory->free) &&
-               size_before(message, " is allocated by PyTorch", &memory->allocated) &&
-               size_before(message, " is reserved by PyTorch but unallocated",
-                           &memory->unallocated);
-    if (!size_before(message, " total capacity", &memory->total) ||
-        !size_before(message, " free", &memory->free) ||
-        !size_before(message, " already allocated", &memory->allocated) ||
-        !size_before(message, " reserved in total", &reserved))
-        return false;
-    memory->unallocated = reserved > memory->allocated ? reserved - memory->allocated : 0;
+    memory->knows_cache = (size_before(message, "isfree", &memory->free) ||
+                           size_before(message, "free;", &memory->free) ||
+                           size_after(message, "(accordingtocuda):", &memory->free)) &&
+                          (size_before(message, "isallocatedbypytorch", &memory->allocated) ||
+                           size_before(message, "alreadyallocated", &memory->allocated) ||
+                           size_after(message, "currentlyallocated:", &memory->allocated));
+    if (size_before(message, "reservedintotal", &reserved))
+        memory->unallocated = reserved > memory->allocated ? reserved - memory->allocated : 0;
+    else if (!size_before(message, "isreservedbypytorch", &memory->unallocated))
+        size_before(message, "cached)", &memory->unallocated);
+    size_after(message, "thisprocesshas", &memory->held);
+    if (memory->held < memory->allocated + memory->unallocated)
+        memory->held = memory->allocated + memory->unallocated;
     return true;
 }
 
-static bool find_message(const char *output, const char *gpu, cg_memory_facts *memory) {
-    bool found = false;
-    for (const char *at = output; at && (at = strstr(at, OPENING)); at++) {
-        char message[LONGEST_MESSAGE];
-        snprintf(message, sizeof message, "%.*s", (int)strcspn(at, "\n"), at);
-        const char *named = strstr(message, "GPU ");
-        cg_memory_facts figures = {0};
-        if (named && (!gpu || strtol(named + 4, NULL, 10) == strtol(gpu, NULL, 10)) &&
-            read_message(message, &figures)) {
-            *memory = figures;
-            found = true;
-        }
-    }
-    return found;
-}
-
-static const char *evidence_of(const cg_finding *finding, const char *key) {
-    for (size_t i = 0; i < finding->evidence_count; i++)
-        if (cg_equal(finding->evidence[i].key, key))
-            return finding->evidence[i].json;
-    return NULL;
-}
-
 static bool read_evidence(const cg_finding *finding, const char *key, size_t *bytes) {
-    const char *json = evidence_of(finding, key);
+    const char *json = cg_evidence_of(finding, key);
     *bytes = json ? strtoull(json, NULL, 10) : 0;
     return json != NULL;
 }
@@ -102,26 +89,33 @@ static void drop_old_figures(cg_finding *finding) {
     finding->fixes.count = 0;
 }
 
-bool cg_apply_allocator_message(const char *output, cg_finding *finding) {
-    cg_memory_facts memory;
-    bool is_about_gpu_memory = !finding->cause || evidence_of(finding, "total");
-    if (!is_about_gpu_memory || !find_message(output, evidence_of(finding, "gpu"), &memory))
+bool cg_apply_squeezed_message(const char *message, cg_finding *finding) {
+    cg_memory_facts memory = {0};
+    if (!message || !read_message(message, &memory))
         return false;
-    memory.knows_cache = memory.knows_held = true;
-    memory.knows_others = read_evidence(finding, "held_by_others", &memory.others);
     /* The allocator gives back part of a failed request before it writes its message. */
     size_t used = memory.total - (memory.free < memory.total ? memory.free : memory.total);
-    memory.held = memory.knows_others && memory.others < used
-                      ? used - memory.others
-                      : memory.allocated + memory.unallocated;
-    memory.held_is_partial = !memory.knows_others;
-    const char *settings = evidence_of(finding, "allocator_settings");
-    if (settings && strlen(settings) > 2)
-        memory.allocator_settings =
-            cg_arena_copy_part(&finding->arena, settings + 1, strlen(settings) - 2);
+    if (read_evidence(finding, "held_by_others", &memory.others) && memory.others < used)
+        memory.held = used - memory.others;
+    else
+        memory.others = used > memory.held ? used - memory.held : 0;
+    memory.knows_held = memory.knows_others = memory.knows_cache;
+    memory.allocator_settings = cg_string_evidence(finding, "allocator_settings");
     /* Only expandable segments call this, however they were turned on. */
-    memory.can_expand &= !cg_equal(finding->api, "cuMemCreate");
+    memory.can_expand &= !cg_equal(finding->api, "cuMemCreate") &&
+                         !cg_contains(message, "expandable_segmentsisenabled");
     drop_old_figures(finding);
     cg_decide_memory(&memory, finding);
     return true;
+}
+
+bool cg_apply_allocator_message(const char *output, cg_finding *finding) {
+    const char *gpu = cg_evidence_of(finding, "gpu");
+    char last[LONGEST_MESSAGE] = "";
+    for (const char *at = output; gpu && at && (at = strstr(at, OPENING)); at++) {
+        const char *named = memmem(at, strnlen(at, 100), "GPU ", 4);
+        if (named && strtol(named + 4, NULL, 10) == strtol(gpu, NULL, 10))
+            cg_squeeze(at, last, sizeof last);
+    }
+    return cg_evidence_of(finding, "total") && cg_apply_squeezed_message(last, finding);
 }

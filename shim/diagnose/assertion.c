@@ -14,11 +14,13 @@ typedef struct {
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const assertion_rule rules[] = {
-    {"assert.class-index", LIST("< n_classes", "target index is out of bounds", "< num_classes"),
+    {"assert.class-index",
+     LIST("< n_classes", "target index is out of bounds", "< num_classes", "cur_target >= 0",
+          "target_k >= 0"),
      LIST("nll_loss", "ClassNLLCriterion", "MultiMarginLoss")},
     {"assert.probability-range",
      LIST("input_val >= zero", "target_val >= zero", "input >= 0. && input <= 1.",
-          "input >= zero && input <= one"),
+          "input >= zero && input <= one", "(x_mt >= zero)", "(x >= static_cast<T>(0))"),
      LIST("binary_cross_entropy", "bce_functor")},
     {"assert.probability-invalid",
      LIST("probability tensor contains", "invalid multinomial distribution", "cumdist[size - 1] >",
@@ -27,7 +29,7 @@ static const assertion_rule rules[] = {
     {"assert.index-range",
      LIST("index out of bounds", "srcIndex < srcSelectDimSize", "dstIndex < dstAddDimSize",
           "dstIndex < dstCopyDimSize", "idx_dim < index_size", "indexValue >= 0 &&",
-          "ind < ind_dim_size", "index < sizes[i]", "index out of range"),
+          "ind < ind_dim_size", "index < sizes[i]", "index out of range", "id >= 0", "id < N"),
      LIST("indexSelectSmallIndex", "indexSelectLargeIndex", "vectorized_gather_kernel",
           "_scatter_gather_elementwise_kernel", "gpu_index_kernel", "indexFuncSmallIndex",
           "indexFuncLargeIndex")},
@@ -77,6 +79,15 @@ bool cg_same_assertion(const cg_assertion *a, const cg_assertion *b) {
            cg_equal(a->expression, b->expression);
 }
 
+/* A wrapped log loses spaces. */
+static bool contains_however_spaced(const char *text, const char *part) {
+    char squeezed_text[sizeof (cg_assertion){0}.expression];
+    char squeezed_part[64];
+    cg_squeeze(text, squeezed_text, sizeof squeezed_text);
+    cg_squeeze(part, squeezed_part, sizeof squeezed_part);
+    return cg_contains(squeezed_text, squeezed_part);
+}
+
 static const char *cause_by_kernel(const char *kernel) {
     for (size_t i = 0; i < CG_COUNT(rules); i++)
         if (cg_any(cg_contains, kernel, rules[i].kernels))
@@ -91,7 +102,7 @@ const char *cg_assertion_cause(const cg_assertion *assertion, const char *kernel
         return cause ? cause : "assert.unknown";
     }
     for (size_t i = 0; i < CG_COUNT(rules); i++)
-        if (cg_any(cg_contains, assertion->expression, rules[i].expressions))
+        if (cg_any(contains_however_spaced, assertion->expression, rules[i].expressions))
             return rules[i].cause;
     return "assert.other";
 }

@@ -14,9 +14,8 @@ static void describe_kernel_and_gpu(const cg_facts *facts, cg_finding *finding) 
         cg_add_detail(finding, "kernel", "%s", kernel.text);
     else if (gpu->known)
         cg_add_detail(finding, "gpu", "GPU %d (%s)", gpu->ordinal, gpu->name);
-    if (!gpu->known)
-        return;
-    cg_add_number(finding, "gpu", gpu->ordinal);
+    if (gpu->known)
+        cg_add_number(finding, "gpu", gpu->ordinal);
     cg_add_string(finding, "gpu_name", gpu->name);
     if (gpu->major)
         cg_add_string(finding, "compute_capability",

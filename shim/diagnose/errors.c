@@ -97,40 +97,52 @@ const char *cg_error_name(int code, bool driver_layer) {
     return NULL;
 }
 
-static const struct {
-    int code;
-    const char *words;
-} messages[] = {
-    {1, "CUDA error: invalid argument"},
-    {2, "CUDA out of memory"},
-    {2, "error: out of memory"},
-    {2, "cuda.memory.OutOfMemoryError"},
-    {2, "RESOURCE_EXHAUSTED"},
-    {3, "initialization error"},
+const cg_error_message cg_error_messages[] = {
+    {9, "invalid configuration argument"},
+    {13, "invalid device symbol"},
     {34, "driver is a stub library"},
     {35, "driver version is insufficient"},
-    {35, "driver on your system is too old"},
-    {35, "Found no NVIDIA driver"},
-    {46, "busy or unavailable"},
+    {36, "API call is not supported in the installed CUDA driver"},
+    {46, "are busy or unavailable"},
     {98, "invalid device function"},
     {100, "no CUDA-capable device"},
-    {100, "No CUDA GPUs are available"},
     {101, "invalid device ordinal"},
+    {200, "device kernel image is invalid"},
     {209, "no kernel image is available"},
+    {214, "uncorrectable ECC error"},
     {218, "PTX JIT compilation failed"},
+    {220, "uncorrectable NVLink error"},
     {222, "compiled with an unsupported toolchain"},
     {400, "invalid resource handle"},
-    {701, "too many resources requested"},
+    {700, "illegal memory access"},
+    {701, "too many resources requested for launch"},
+    {702, "launch timed out and was terminated"},
+    {710, "device-side assert triggered"},
+    {714, "hardware stack error"},
+    {715, "an illegal instruction was encountered"},
+    {716, "misaligned address"},
+    {717, "operation not supported on global/shared address space"},
+    {718, "invalid program counter"},
+    {719, "unspecified launch failure"},
+    {720, "too many blocks in cooperative launch"},
     {802, "system not yet initialized"},
     {803, "unsupported display driver / cuda driver combination"},
     {804, "forward compatibility was attempted"},
-    {999, "CUDA unknown error"},
+    {900, "operation not permitted when stream is capturing"},
+    {901, "previous error during capture"},
+    {904, "capturing stream has unjoined work"},
+    {905, "dependency created on uncaptured work"},
+    {906, "depend on a capturing blocking stream"},
+    {907, "event last recorded in a capturing stream"},
+    {0},
 };
 
-bool cg_output_names_error(const char *output, int code) {
-    for (size_t i = 0; i < CG_COUNT(messages); i++)
-        if (messages[i].code == code && cg_contains(output, messages[i].words))
-            return true;
-    return cg_error_name(code, false) && (cg_contains(output, cg_error_name(code, false)) ||
-                                          cg_contains(output, cg_error_name(code, true)));
+int cg_current_error_number(int number) {
+    static const int renumbered[][2] = {{6, 702},  {7, 701},  {8, 98},   {10, 101}, {11, 1},
+                                        {30, 999}, {38, 100}, {39, 214}, {48, 209}, {59, 710},
+                                        {72, 714}, {73, 715}, {74, 716}, {77, 700}};
+    for (size_t i = 0; i < CG_COUNT(renumbered); i++)
+        if (renumbered[i][0] == number)
+            return renumbered[i][1];
+    return number;
 }

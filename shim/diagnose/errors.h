@@ -30,5 +30,13 @@ static inline bool cg_is_sticky(int code) {
 /* The name in that layer, or else in the other, or NULL. */
 const char *cg_error_name(int code, bool driver_layer);
 
-/* Whether a job's output names this error, by its name or in CUDA's or a framework's words. */
-bool cg_output_names_error(const char *output, int code);
+typedef struct {
+    int code;
+    const char *words;
+} cg_error_message;
+
+/* The parts of CUDA's own messages that mean nothing else. Ends with NULL words. */
+extern const cg_error_message cg_error_messages[];
+
+/* Today's number for one that may be from before CUDA 10.1, where it cannot be mistaken. */
+int cg_current_error_number(int number);

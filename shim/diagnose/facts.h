@@ -56,6 +56,7 @@ typedef struct {
     const char *api;
     const char *kernel; /* demangled */
     bool in_python;
+    bool from_log;
     int python_minor;
     const char *python_function; /* the innermost */
     cg_gpu gpu;

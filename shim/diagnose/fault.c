@@ -13,12 +13,15 @@ static const struct {
 };
 
 static void describe_assertion(const cg_assertion *assertion, cg_finding *finding) {
-    cg_add_detail(finding, "assert", "%s  (%s:%d, %" PRIu64 " thread%s)", assertion->expression,
-                  cg_base_name(assertion->file), assertion->line, assertion->threads,
-                  cg_plural(assertion->threads));
+    /* From a log, whose line is quoted whole, there is only the expression. */
+    if (assertion->file[0]) {
+        cg_add_detail(finding, "assert", "%s  (%s:%d, %" PRIu64 " thread%s)", assertion->expression,
+                      cg_base_name(assertion->file), assertion->line, assertion->threads,
+                      cg_plural(assertion->threads));
+        cg_add_string(finding, "assertion_file", assertion->file);
+        cg_add_number(finding, "assertion_line", assertion->line);
+    }
     cg_add_string(finding, "assertion", assertion->expression);
-    cg_add_string(finding, "assertion_file", assertion->file);
-    cg_add_number(finding, "assertion_line", assertion->line);
     cg_add_count(finding, "threads", assertion->threads);
     if (cg_equal(finding->cause, "assert.other"))
         cg_set_headline(finding, "an assertion failed in a kernel: %.100s", assertion->expression);
@@ -41,6 +44,7 @@ static void diagnose_assertion(const cg_facts *facts, cg_finding *finding) {
 void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CG_ERROR_ASSERT)
         diagnose_assertion(facts, finding);
-    cg_add_note(finding, "This process can no longer use the GPU. Restart it%s.",
-                facts->in_python ? " (in Jupyter, the kernel)" : "");
+    if (!facts->from_log)
+        cg_add_note(finding, "This process can no longer use the GPU. Restart it%s.",
+                    facts->in_python ? " (in Jupyter, the kernel)" : "");
 }

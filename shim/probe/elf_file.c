@@ -53,3 +53,17 @@ cg_bytes cg_elf_content(const cg_elf *elf, const Elf64_Shdr *section) {
         return (cg_bytes){0};
     return cg_slice(elf->bytes, section->sh_offset, section->sh_size);
 }
+
+cg_bytes cg_elf_named_content(const cg_elf *elf, const char *name) {
+    Elf64_Shdr section;
+    return cg_elf_find_section(elf, name, &section) ? cg_elf_content(elf, &section) : (cg_bytes){0};
+}
+
+const char *cg_elf_dynamic_string(const cg_elf *elf, uint64_t tag, size_t n) {
+    cg_bytes dynamic = cg_elf_named_content(elf, ".dynamic");
+    for (size_t at = 0; at < dynamic.size; at += sizeof(Elf64_Dyn))
+        if (cg_field(dynamic, at, 8) == tag && n-- == 0)
+            return cg_elf_string(cg_elf_named_content(elf, ".dynstr"),
+                                 cg_field(dynamic, at + 8, 8));
+    return NULL;
+}

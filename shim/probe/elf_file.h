@@ -40,3 +40,9 @@ bool cg_elf_find_section(const cg_elf *elf, const char *name, Elf64_Shdr *sectio
 
 /* Its data is NULL if the section has none in the file, or is cut off. */
 cg_bytes cg_elf_content(const cg_elf *elf, const Elf64_Shdr *section);
+
+/* The section's content, if there is one of this name. */
+cg_bytes cg_elf_named_content(const cg_elf *elf, const char *name);
+
+/* The string of the n-th dynamic entry with this tag, such as DT_NEEDED, or NULL. */
+const char *cg_elf_dynamic_string(const cg_elf *elf, uint64_t tag, size_t n);

@@ -12,6 +12,7 @@
 #define THIN_ARCHIVE_MAGIC "!<thin>\n"
 #define MACHINE_CUDA 190
 #define PTX_HEADER_BYTES 4096
+#define MOST_NEEDED 256
 #define RELEASE_STEP (4 << 20)
 
 enum { CONTAINER_HEADER = 16, ENTRY_HEADER = 48, KIND_PTX = 1, KIND_SASS = 2 };
@@ -148,18 +149,13 @@ static const char *read_containers(cg_bytes bytes, cg_code *code) {
     return NULL;
 }
 
-static cg_bytes section_named(const cg_elf *elf, const char *name) {
-    Elf64_Shdr section;
-    return cg_elf_find_section(elf, name, &section) ? cg_elf_content(elf, &section) : (cg_bytes){0};
-}
-
 /* CUDA 13 says in a section whether the code is for one architecture only; earlier ones in a flag.
  */
 static cg_arch cubin_arch(const cg_elf *elf) {
     enum { SIZED_FORM = 4, SPECIFIC_ATTRIBUTE = 9 };
     bool new_abi = elf->header.e_ident[EI_ABIVERSION] >= 8;
     bool specific = elf->header.e_flags & (new_abi ? 0x8 : 0x800);
-    cg_bytes notes = section_named(elf, ".nv.compat");
+    cg_bytes notes = cg_elf_named_content(elf, ".nv.compat");
     for (size_t at = 0; at + 4 <= notes.size;
          at += 4 + (notes.data[at] == SIZED_FORM ? cg_field(notes, at + 2, 2) : 0))
         specific |= notes.data[at + 1] == SPECIFIC_ATTRIBUTE && notes.data[at + 2];
@@ -168,11 +164,9 @@ static cg_arch cubin_arch(const cg_elf *elf) {
 }
 
 static bool links_torch(const cg_elf *elf) {
-    cg_bytes dynamic = section_named(elf, ".dynamic");
-    cg_bytes strings = section_named(elf, ".dynstr");
-    for (size_t at = 0; at < dynamic.size; at += sizeof(Elf64_Dyn))
-        if (cg_field(dynamic, at, 8) == DT_NEEDED &&
-            cg_starts_with(cg_elf_string(strings, cg_field(dynamic, at + 8, 8)), "libc10"))
+    const char *library;
+    for (size_t i = 0; i < MOST_NEEDED && (library = cg_elf_dynamic_string(elf, DT_NEEDED, i)); i++)
+        if (cg_starts_with(library, "libc10"))
             return true;
     return false;
 }

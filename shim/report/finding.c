@@ -115,3 +115,17 @@ cg_short_text cg_size(uint64_t bytes) {
              units[unit]);
     return size;
 }
+
+const char *cg_evidence_of(const cg_finding *finding, const char *key) {
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        if (cg_equal(finding->evidence[i].key, key))
+            return finding->evidence[i].json;
+    return NULL;
+}
+
+const char *cg_string_evidence(cg_finding *finding, const char *key) {
+    const char *json = cg_evidence_of(finding, key);
+    if (!cg_starts_with(json, "\"") || strchr(json, '\\'))
+        return NULL;
+    return cg_arena_copy_part(&finding->arena, json + 1, strlen(json) - 2);
+}

@@ -114,3 +114,9 @@ typedef struct {
     char text[32];
 } cg_short_text;
 cg_short_text cg_size(uint64_t bytes);
+
+/* The value as JSON text, or NULL. */
+const char *cg_evidence_of(const cg_finding *finding, const char *key);
+
+/* The value if it is a string with no escapes in it, in the finding's arena, or NULL. */
+const char *cg_string_evidence(cg_finding *finding, const char *key);

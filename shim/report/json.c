@@ -106,10 +106,11 @@ static void put_origin(cg_buffer *out, const cg_finding *finding) {
             put_stack(out, "waiting", &finding->waiting);
         cg_buffer_puts(out, "}");
     }
-    if (finding->pid) {
+    if (finding->pid || finding->has_rank) {
         open_value(out, "process", "{");
         put_string(out, "host", finding->host);
-        put_number(out, "pid", finding->pid);
+        if (finding->pid)
+            put_number(out, "pid", finding->pid);
         if (finding->has_rank)
             put_number(out, "rank", finding->rank);
         cg_buffer_puts(out, "}");

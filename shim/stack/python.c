@@ -45,19 +45,6 @@ static uintptr_t read_word(reader *from, uintptr_t address) {
     return read_field(from, address, sizeof(uintptr_t));
 }
 
-static size_t encode_utf8(uint32_t character, char *out) {
-    /* Python keeps the undecodable bytes of a path as lone surrogates. */
-    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-        out[0] = (char)(character & 0xff);
-        return 1;
-    }
-    size_t length = character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, character >>= 6)
-        out[i] = (char)(0x80 | (character & 0x3f));
-    out[0] = (char)((0xff00U >> length | character) & 0xff);
-    return length;
-}
-
 static const char *read_string(reader *from, uintptr_t string) {
     const cg_python_layout *layout = &from->python->layout;
     size_t length = read_word(from, string + layout->object_size);
@@ -80,7 +67,11 @@ static const char *read_string(reader *from, uintptr_t string) {
     for (size_t i = 0, used = 0; i < length; i++) {
         uint32_t character = 0;
         memcpy(&character, units + i * width, width);
-        used += encode_utf8(character, text + used);
+        /* Python keeps the undecodable bytes of a path as lone surrogates. */
+        if (character >= 0xdc80 && character <= 0xdcff)
+            text[used++] = (char)(character & 0xff);
+        else
+            used += cg_encode_utf8(character, text + used);
     }
     return text;
 }

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from harness import CACHE, SIM, run
@@ -52,3 +53,21 @@ def torch(download, tmp_path):
         return run(python, *arguments, preload=stand_ins, **{**defaults, **options})
 
     return run_python
+
+
+@pytest.fixture
+def without_a_driver():
+    loads = "import ctypes; ctypes.CDLL('libcuda.so.1')"
+    if run(sys.executable, "-c", loads, guard=None, libraries=[]).status == 0:
+        pytest.skip("this machine has an NVIDIA driver")
+
+
+@pytest.fixture
+def driver(download):
+    return download("nvidia-driver") / "cuda-compat"
+
+
+@pytest.fixture
+def stub(download, tmp_path):
+    (tmp_path / "libcuda.so.1").symlink_to(next(download("nvidia-stub").rglob("stubs/libcuda.so")))
+    return tmp_path

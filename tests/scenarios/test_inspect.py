@@ -251,7 +251,8 @@ def test_every_released_cause_is_in_the_catalogue():
 
 
 def test_every_cause_in_the_source_is_in_the_catalogue():
-    source = "".join(path.read_text() for path in (ROOT / "shim").rglob("*.c"))
+    files = [*ROOT.glob("shim/*/*.c"), *ROOT.glob("tools/cudaguard/**/*.[cd]*")]
+    source = "".join(path.read_text() for path in files)
     families = "|".join({one["cause"].split(".")[0] for one in catalogue()})
     used = set(re.findall(rf'"((?:{families})\.[a-z-]+)"', source))
     assert len(used) > 25 and used <= {one["cause"] for one in catalogue()}

@@ -8,23 +8,7 @@ from harness import BUILD, JOBS, PROGRAMS, marked, place, run
 
 RUNTIME = BUILD / "nvidia"
 
-
-@pytest.fixture(autouse=True)
-def without_a_driver():
-    loads = "import ctypes; ctypes.CDLL('libcuda.so.1')"
-    if run(sys.executable, "-c", loads, guard=None, libraries=[]).status == 0:
-        pytest.skip("this machine has an NVIDIA driver")
-
-
-@pytest.fixture
-def driver(download):
-    return download("nvidia-driver") / "cuda-compat"
-
-
-@pytest.fixture
-def stub(download, tmp_path):
-    (tmp_path / "libcuda.so.1").symlink_to(next(download("nvidia-stub").rglob("stubs/libcuda.so")))
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("without_a_driver")
 
 
 def count_gpus(program, *libraries):

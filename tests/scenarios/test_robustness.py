@@ -12,7 +12,6 @@ from harness import PROGRAMS, ROOT, TESTS, run
 THREAD_BUILD = ROOT / "build-thread"
 
 
-@pytest.mark.sanitized
 def test_32_threads_launch_fault_and_fork():
     result = run(PROGRAMS / "stress", "threads")
     assert result.stdout == "failed children: 0, finish: 700\n"

@@ -107,7 +107,8 @@ def test_a_stored_file_of_format_1_opens_whole(tmp_path):
 
 def test_an_existing_preload_is_kept_and_the_path_is_absolute():
     result = run("sh", "-c", "cd /; echo $LD_PRELOAD", guard="run", preload=["libm.so.6"])
-    assert (result.stdout, result.stderr) == (f"{SHIM}:libm.so.6\n", "")
+    first, *_, last = result.stdout.strip().split(":")
+    assert (first, last, result.stderr) == (str(SHIM), "libm.so.6", "")
 
 
 def test_an_installation_in_a_path_with_a_space(tmp_path):

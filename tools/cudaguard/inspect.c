@@ -1,13 +1,11 @@
 /* cudaguard inspect: which GPUs these binaries run on. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "diagnose/architectures.h"
 #include "diagnose/diagnose.h"
+#include "findings_list.h"
 #include "report/json.h"
-#include "report/text.h"
 #include "survey.h"
 
 typedef struct {
@@ -15,8 +13,8 @@ typedef struct {
     int gpu; /* 0 if none was given */
     const char *gpu_name;
     cg_buffer files, problems; /* as text or as JSON */
-    cg_finding **findings;
-    size_t finding_count, file_count, failing, problem_count;
+    cg_findings findings;
+    size_t file_count, failing, problem_count;
 } inspection;
 
 static void print_help(void) {
@@ -38,13 +36,9 @@ static const char *verdict_of(const cg_code *code, cg_coverage coverage) {
 
 static void add_finding(inspection *all, const char *path, const cg_code *code,
                         cg_coverage coverage) {
-    cg_finding **grown =
-        (cg_finding **)realloc((void *)all->findings, (all->finding_count + 1) * sizeof *grown);
-    cg_finding *finding = grown ? cg_finding_new() : NULL;
-    all->findings = grown ? grown : all->findings;
+    cg_finding *finding = cg_add_finding(&all->findings);
     if (!finding)
         return;
-    all->findings[all->finding_count++] = finding;
     cg_facts facts = {.gpu = {.major = all->gpu / 10, .minor = all->gpu % 10},
                       .binary = {path, coverage.missing ? *coverage.missing : code->all,
                                  cg_probe_package(&finding->arena, path), code->uses_torch}};
@@ -138,7 +132,7 @@ static bool print_json(const inspection *all) {
     cg_buffer_printf(&extra, "\"files\": [%s],\n\"unreadable\": [%s]",
                      all->files.data ? all->files.data : "",
                      all->problems.data ? all->problems.data : "");
-    cg_write_json(&out, all->findings, all->finding_count, extra.data);
+    cg_write_json(&out, all->findings.items, all->findings.count, extra.data);
     out.failed |= extra.failed || all->files.failed || all->problems.failed;
     cg_buffer_free(&extra);
     return cg_print_buffer(&out);
@@ -147,13 +141,7 @@ static bool print_json(const inspection *all) {
 /* The list above says all there is to say of a partial file. */
 static bool print_text(inspection *all) {
     cg_buffer *out = &all->files;
-    for (size_t i = 0; i < all->finding_count; i++) {
-        if (all->findings[i]->severity == CG_ERROR) {
-            cg_buffer_puts(out, "\n");
-            cg_write_report(out, all->findings[i],
-                            &(cg_text_style){.colour = cg_wants_colour(STDOUT_FILENO)});
-        }
-    }
+    cg_write_findings(out, &all->findings, false);
     if (out->length == 0 && all->problem_count == 0)
         cg_buffer_puts(out, "No file with GPU code was found.\n");
     if (all->gpu && all->file_count > 1)
@@ -162,32 +150,23 @@ static bool print_text(inspection *all) {
     return cg_print_buffer(out);
 }
 
-static bool set_gpu(inspection *all, const char *text) {
-    all->gpu = text ? cg_parse_gpu(text) : 0;
-    all->gpu_name = text && !cg_parse_capability(text) ? text : "";
-    if (!all->gpu)
-        cg_complain("--gpu %s: it must be sm_86, 8.6 or a known card's name. To see yours: "
-                    "nvidia-smi --query-gpu=compute_cap --format=csv",
-                    text ? text : "needs a value");
-    return all->gpu != 0;
-}
-
 /* Moves the paths to the front of argv, and returns how many there are, or -1. */
-static int read_options(int argc, char **argv, inspection *all) {
+static int read_options(char **argv, inspection *all) {
     int paths = 0;
     bool options_ended = false;
-    for (int i = 1; i < argc; i++) {
-        if (options_ended || argv[i][0] != '-') {
-            argv[paths++] = argv[i];
-        } else if (cg_equal(argv[i], "--")) {
+    const char *value;
+    for (char **next = argv + 1; *next; next++) {
+        if (options_ended || (*next)[0] != '-') {
+            argv[paths++] = *next;
+        } else if (cg_equal(*next, "--")) {
             options_ended = true;
-        } else if (cg_equal(argv[i], "--json")) {
+        } else if (cg_equal(*next, "--json")) {
             all->json = true;
-        } else if (cg_equal(argv[i], "--gpu") || cg_starts_with(argv[i], "--gpu=")) {
-            if (!set_gpu(all, strchr(argv[i], '=') ? strchr(argv[i], '=') + 1 : argv[++i]))
+        } else if (cg_take_option(&next, "--gpu", &value)) {
+            if (!cg_read_gpu_option(value, &all->gpu, &all->gpu_name))
                 return -1;
         } else {
-            cg_complain("inspect has no option %s. See cudaguard inspect --help.", argv[i]);
+            cg_complain("inspect has no option %s. See cudaguard inspect --help.", *next);
             return -1;
         }
     }
@@ -202,7 +181,7 @@ int cg_command_inspect(int argc, char **argv) {
         return 0;
     }
     inspection all = {0};
-    int paths = read_options(argc, argv, &all);
+    int paths = read_options(argv, &all);
     if (paths <= 0)
         return CG_EXIT_COULD_NOT_WORK;
     cg_survey survey = {on_file, on_problem, &all};
@@ -211,9 +190,7 @@ int cg_command_inspect(int argc, char **argv) {
     cg_end_survey(&survey);
 
     bool printed = all.json ? print_json(&all) : print_text(&all);
-    for (size_t i = 0; i < all.finding_count; i++)
-        cg_finding_free(all.findings[i]);
-    free((void *)all.findings);
+    cg_free_findings(&all.findings);
     cg_buffer_free(&all.files);
     cg_buffer_free(&all.problems);
     if (all.failing)

@@ -59,7 +59,7 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
     /* While SIGCHLD is ignored, the job's status would be thrown away. */
     sighandler_t inherited_action = signal(SIGCHLD, SIG_DFL);
 
-    cg_job_result result = {.status = CG_EXIT_RUN_FAILED};
+    cg_job_result result = {.status = CG_EXIT_RUN_FAILED, .command = command};
     cg_relay relay = cg_start_relay();
     pid_t job = fork();
     if (job == 0) {

@@ -9,6 +9,7 @@ typedef struct {
     int status; /* the exit status, unless a signal ended it */
     int signal;
     bool timed_out;
+    char **command;
     char *output; /* the end of its output, malloc'd, or NULL */
 } cg_job_result;
 

@@ -8,8 +8,8 @@ static const struct {
     int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", "run a job, and explain its CUDA failures", cg_command_run},
-    {"explain", "describe a cause: what it means, how to confirm it and fix it",
-     cg_command_explain},
+    {"explain", "name the root cause in a log, or describe a cause", cg_command_explain},
+    {"doctor", "check this machine and a Python environment", cg_command_doctor},
     {"inspect", "say which GPUs these binaries run on", cg_command_inspect},
 };
 
@@ -23,16 +23,6 @@ static void print_usage(FILE *to) {
           "  --version show the version\n\n"
           "Example: cudaguard run python train.py\n",
           to);
-}
-
-bool cg_print_buffer(cg_buffer *buffer) {
-    bool whole = !buffer->failed;
-    if (!whole)
-        cg_complain("memory ran out");
-    else if (buffer->data)
-        fwrite(buffer->data, 1, buffer->length, stdout);
-    cg_buffer_free(buffer);
-    return whole;
 }
 
 static int finish_output(int status) {

@@ -5,7 +5,7 @@
 
 #include "base/common.h"
 
-#define CG_TAIL_SIZE (256 << 10)
+#define CG_TAIL_SIZE (4 << 20)
 
 typedef struct {
     int job_ends[2]; /* for the job's stdout and stderr; -1 to leave that one alone */

@@ -54,6 +54,8 @@ static bool read_binary(cg_survey *survey, const char *path, int descriptor, boo
     code.is_mapped = true;
     const char *problem =
         cg_map_descriptor(descriptor, &bytes) ? cg_read_code(bytes, &code) : strerror(errno);
+    if (survey->opened && bytes.data)
+        survey->opened(survey->context, path, bytes);
     cg_unmap_file(&bytes);
     if (problem)
         survey->failed(survey->context, path, problem);

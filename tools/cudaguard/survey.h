@@ -8,6 +8,8 @@ typedef struct {
     void (*found)(void *context, const char *path, const cg_code *code);
     void (*failed)(void *context, const char *path, const char *problem);
     void *context;
+    /* Called with each binary's bytes, if it is not NULL. */
+    void (*opened)(void *context, const char *path, cg_bytes bytes);
     void *seen; /* private: a file or folder that has several names is read once */
 } cg_survey;
 

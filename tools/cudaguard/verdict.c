@@ -8,8 +8,9 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "diagnose/allocator_message.h"
-#include "diagnose/errors.h"
 #include "findings_file.h"
+#include "log/conclude.h"
+#include "machine/complete.h"
 #include "probe/process.h"
 #include "report/deliver.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     const char *run;
     const cg_job_result *job;
     bool job_failed;
+    cg_findings in_output;      /* read only if the job failed */
     cg_findings_file lead_file; /* kept for as long as it holds the lead */
     const cg_finding *lead;
     size_t errors;
@@ -26,16 +28,34 @@ typedef struct {
     bool lead_was_just_printed;
 } verdict;
 
+static bool output_names(const verdict *so_far, const cg_finding *note) {
+    for (size_t i = 0; i < so_far->in_output.count; i++) {
+        const cg_finding *named = so_far->in_output.items[i];
+        if (named->severity == CG_ERROR &&
+            (named->error_code == note->error_code || cg_equal(named->cause, note->cause)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_failed_start(const cg_finding *note) {
+    return (cg_starts_with(note->cause, "driver.") || cg_starts_with(note->cause, "device.")) &&
+           !cg_equal(note->cause, "device.ordinal");
+}
+
 static bool becomes_error(const verdict *so_far, const cg_finding *note) {
     /* A time-out says nothing against a process that was still running. */
     return so_far->job_failed &&
            ((note->if_job_fails == CG_BECOMES_ERROR && !so_far->job->timed_out) ||
-            cg_output_names_error(so_far->job->output, note->error_code));
+            output_names(so_far, note));
 }
 
 /* The earliest error leads. Without one, the latest note that is worth a mention does. */
-static bool outranks(const cg_finding *finding, const cg_finding *lead) {
-    if (finding->severity == CG_NOTE && finding->if_job_fails != CG_IS_MENTIONED)
+static bool outranks(const verdict *so_far, const cg_finding *finding) {
+    const cg_finding *lead = so_far->lead;
+    bool is_worth_mention =
+        so_far->job_failed ? finding->if_job_fails == CG_IS_MENTIONED : is_failed_start(finding);
+    if (finding->severity == CG_NOTE && !is_worth_mention)
         return false;
     if (!lead || finding->severity != lead->severity)
         return !lead || finding->severity == CG_ERROR;
@@ -63,7 +83,7 @@ static void weigh_file(verdict *so_far, cg_findings_file *file) {
         if (prints)
             cg_deliver_report(finding, false);
         so_far->errors += finding->severity == CG_ERROR;
-        if (outranks(finding, so_far->lead)) {
+        if (outranks(so_far, finding)) {
             so_far->lead = finding;
             so_far->lead_was_just_printed = prints;
             leads = true;
@@ -78,34 +98,45 @@ static void weigh_file(verdict *so_far, cg_findings_file *file) {
 
 static void print_summary(const verdict *final) {
     const cg_finding *lead = final->lead;
-    if (!lead || (lead->severity == CG_NOTE && !final->job_failed))
+    if (!lead)
         return;
+    if (lead->severity == CG_NOTE && !final->job_failed) {
+        cg_complain(
+            "note[%s]: CUDA failed to start, so a process of this job ran without a GPU: %s",
+            lead->cause, lead->headline);
+        return;
+    }
     if (!final->lead_was_just_printed || final->errors > 1 || cg_get_settings()->log)
         cg_print_reminder(lead);
     if (final->errors > 1)
         cg_complain("that was the first of %zu errors", final->errors);
 }
 
-/* PyTorch can refuse an allocation by itself, with no failing CUDA call for the shim to see. */
-static bool report_unseen_refusal(const char *folder, const verdict *so_far) {
-    cg_finding *finding = so_far->job_failed ? cg_finding_new() : NULL;
-    bool found = finding && cg_apply_allocator_message(so_far->job->output, finding);
-    if (found) {
-        cg_process now = cg_probe_process();
-        finding->time = now.time;
-        finding->run = so_far->run;
-        cg_add_note(finding, "This is from PyTorch's message alone. Its traceback shows the line.");
-        char *path = cg_arena_printf(&finding->arena, "%s/run-%s.json", folder, so_far->run);
-        bool saved = path && cg_make_folder(folder) &&
-                     cg_save_findings_file(&(cg_findings_file){path, &finding, 1});
-        cg_deliver_report(finding, !saved);
+/* Many failures never reach a hook: a build, an import, a static runtime with no driver. Returns
+ * how many errors the output showed. */
+static size_t report_from_output(const char *folder, verdict *so_far) {
+    cg_findings *found = &so_far->in_output;
+    size_t errors = cg_count_errors(found);
+    if (errors == 0)
+        return 0;
+    cg_process now = cg_probe_process();
+    for (size_t i = 0; i < errors; i++) { /* errors come first */
+        found->items[i]->time = now.time;
+        found->items[i]->run = so_far->run;
+        cg_complete_finding(found->items[i], so_far->job->command, so_far->job->output);
     }
-    cg_finding_free(finding);
-    return found;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/run-%s.json", folder, so_far->run);
+    bool saved = cg_make_folder(folder) &&
+                 cg_save_findings_file(&(cg_findings_file){path, found->items, errors});
+    for (size_t i = 0; i < errors && i < MOST_LATE_REPORTS; i++)
+        cg_deliver_report(found->items[i], !saved);
+    return errors;
 }
 
 bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
     verdict so_far = {run, job, .job_failed = job->status || job->signal || job->timed_out};
+    cg_explain_text(so_far.job_failed ? job->output : NULL, &so_far.in_output);
     DIR *listing = opendir(folder);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         char path[PATH_MAX];
@@ -117,10 +148,10 @@ bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *j
     }
     if (listing)
         closedir(listing);
-    if (so_far.errors == 0 && report_unseen_refusal(folder, &so_far))
-        so_far.errors++;
-    else
+    size_t unseen = so_far.errors ? 0 : report_from_output(folder, &so_far);
+    if (!unseen)
         print_summary(&so_far);
+    cg_free_findings(&so_far.in_output);
     cg_free_findings_file(&so_far.lead_file);
-    return so_far.errors > 0;
+    return so_far.errors + unseen > 0;
 }

@@ -31,7 +31,7 @@ install_system_packages() {
 }
 
 install_build_packages() {
-    install_system_packages ca-certificates cmake g++ libdw-dev libjansson-dev ninja-build \
+    install_system_packages ca-certificates cmake g++ libdw-dev libjansson-dev libpcre2-dev ninja-build \
         python3 python3-venv zlib1g-dev "$@"
 }
 

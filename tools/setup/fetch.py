@@ -33,6 +33,15 @@ def python(version: str) -> Download:
     return Download(f"python-{version}", "default", (f"python {version}.* *_cp*",))
 
 
+def tensorflow(name: str, wheels: str) -> Download:
+    needs = (
+        "\nabsl-py==0.15.0\nastor==0.8.1\ngast==0.2.2\nnumpy==1.16.6\nprotobuf==3.19.6\nsix==1.16.0"
+    )
+    return Download(
+        f"tensorflow-{name}", "all", ("python 3.6.*",), wheels + needs + "\ntermcolor==1.1.0"
+    )
+
+
 DOWNLOADS = (
     Download("nvidia-driver", "quick", ("cuda-compat-impl ==590.48.01",)),
     Download("nvidia-stub", "quick", ("cuda-driver-dev_linux-64 13.*",)),
@@ -49,6 +58,9 @@ DOWNLOADS = (
         ("python 3.9.*",),
         "torch==1.10.2\nsetuptools==69.5.1\ntyping-extensions==4.12.2",
     ),
+    tensorflow("1.4", "tensorflow-gpu==1.4.1"),
+    tensorflow("1.6", "tensorflow-gpu==1.6.0"),
+    tensorflow("shadowed", "tensorflow-gpu==1.6.0\ntensorflow==1.6.0"),
     Download("torch-conda", "all", ("python 3.13.*", "pytorch ==2.10.0 cuda129*"), cuda="12.9"),
 )
 
@@ -70,9 +82,17 @@ async def install_conda_packages(download: Download, folder: Path) -> None:
 
 
 def install_pip_packages(download: Download, folder: Path) -> None:
+    python = folder / "bin/python"
+    if "python 3.6.*" in download.conda:
+        # Too old for uv. One at a time, so that a later package overwrites an earlier one.
+        subprocess.run([python, "-m", "ensurepip"], stdout=subprocess.DEVNULL, check=True)
+        pip = [str(python), "-m", "pip", "install", "-qq", "--no-cache-dir", "--no-deps"]
+        for requirement in download.pip.split():
+            subprocess.run([*pip, requirement], stdout=sys.stderr, check=True)
+        return
     uv = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--system-certs", "--no-deps"]
     subprocess.run(
-        [*uv, "--cache-dir", CACHE / "uv", "--python", folder / "bin/python", "-r", "-"],
+        [*uv, "--cache-dir", CACHE / "uv", "--python", python, "-r", "-"],
         input=download.pip,
         text=True,
         check=True,

@@ -1,0 +1,197 @@
+"""cudaguard explain, on logs as people have them."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+import textwrap
+
+import pytest
+from harness import COMMAND, ROOT, TESTS, run
+
+LOGS = TESTS / "logs"
+CASES = dict(line.split("\t") for line in (LOGS / "cases.tsv").read_text().splitlines()[1:])
+ASSERTION = "Loss.cu:240: f: block: [0,0,0], thread: [1,0,0] Assertion `t < n_classes` failed.\n"
+
+pytestmark = pytest.mark.sanitized
+
+
+def explain(data):
+    data = data.encode() if isinstance(data, str) else data
+    result = subprocess.run([COMMAND, "explain", "--json"], input=data, capture_output=True)
+    findings = json.loads(result.stdout)["findings"]
+    assert result.returncode == any(one["severity"] == "error" for one in findings), result.stderr
+    return findings
+
+
+def cause_of(data):
+    errors = [one["cause"] for one in explain(data) if one["severity"] == "error"]
+    return " ".join(errors) or "none"
+
+
+def log(name):
+    return (LOGS / f"{name}.log").read_text()
+
+
+def each_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines())
+
+
+def notebook(text):
+    cell = {"cell_type": "code", "source": ["# CUDA error: misaligned address\n"]}
+    cell["outputs"] = [{"output_type": "stream", "text": text.splitlines(keepends=True)}]
+    return json.dumps({"cells": [cell], "nbformat": 4}, indent=1)
+
+
+cut_at_40 = each_line(lambda line: "\n".join(line[i : i + 40] for i in range(0, len(line), 40)))
+timestamps = each_line(lambda line: f"2026-01-02T03:04:05.6789012Z {line}")
+
+FORMS = {
+    "plain": str,
+    "timestamps": timestamps,
+    "ranks": each_line(lambda line: f"[rank3]: {line}"),
+    "ray": each_line(lambda line: f"\x1b[36m(Worker pid=77, ip=192.0.2.1)\x1b[0m {line}"),
+    "colour": lambda text: re.sub(r"(\w{5,})", "\x1b[1;31m\\1\x1b[0m", text),
+    "progress": each_line(lambda line: f" 10%|█  | 1/10\r 20%|██ | 2/10\r{line}"),
+    "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 big, no bom": lambda text: text.encode("utf-16-be"),
+    "cut by a terminal": cut_at_40,
+    "wrapped at words": each_line(lambda line: textwrap.fill(line, 30)),
+    "cut, then stamped": lambda text: timestamps(cut_at_40(text)),
+    "japanese and korean": each_line(lambda line: f"学習中です 오류 {line} 終了"),
+    "invalid utf-8": lambda text: text.encode().replace(b"\n", b" \xff\xe3\x81\n"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "notebook": notebook,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_log_in_every_form(form):
+    assert {name: cause_of(FORMS[form](log(name))) for name in CASES} == CASES
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("GPUassert: out of memory main.cu 31", "memory.unknown"),
+        ("CUDA error 77 at kernel.cu:9", "fault.illegal-address"),
+        ("CUDA error 2\n2024-01-01 next line", "memory.unknown"),
+        ("CUDA error 4: unspecified launch failure", "fault.launch-failure"),
+        ("cudaGetDeviceCount returned 100", "device.none"),
+        (
+            "OutOfMemoryError: Out of memory allocating 8,000 bytes (allocated so far: 0",
+            "memory.unknown",
+        ),
+        (
+            "out of resource: shared memory, Required: 131072, Hardware limit: 101376.",
+            "launch.resources",
+        ),
+        ("AssertionError: Torch not compiled with CUDA enabled", "framework.cpu-only"),
+        ("Failed to initialize NVML: Driver/library version mismatch", "driver.mismatch"),
+        (
+            "CUDA backend failed to initialize: Unable to load cuDNN. Is it installed?",
+            "library.missing",
+        ),
+        (
+            "Outdated cuDNN installation found.\nVersion JAX was built against: 8907",
+            "library.mismatch",
+        ),
+        ("Failed to initialize NVML: Unknown Error", "device.container"),
+        (
+            "unable to execute '/opt/cuda/bin/nvcc': No such file or directory",
+            "build.toolkit-missing",
+        ),
+        ("/bin/sh: 1: nvcc: not found", "build.toolkit-missing"),
+        ("code=98(cudaErrorInvalidDeviceFunction)", "image.missing"),
+        ("CUDA error: no error\nCUDA error: 0\nstatus CUBLAS_STATUS_SUCCESS", "none"),
+        ("    if (status == cudaErrorMemoryAllocation) retry();", "none"),
+        ("a.out: a.c:3: main: Assertion `n > 0' failed.", "none"),
+        ("Out of memory: Killed process 12 (python)", "none"),
+        ("ImportError: libGL.so.1: cannot open shared object file", "none"),
+        (
+            "failed to allocate 8G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory\ndone",
+            "none",
+        ),
+        ("", "none"),
+    ],
+)
+def test_other_wordings(line, cause):
+    assert cause_of(line) == cause
+
+
+def test_the_root_cause_is_quoted_with_its_line_and_its_repeats_folded():
+    text = "start\n" * 100_000 + ASSERTION * 50 + "CUBLAS_STATUS_EXECUTION_FAILED\n"
+    (finding,) = explain(text)
+    assert finding["evidence"]["lines"] == [
+        {"line": 100_001, "count": 50, "text": ASSERTION.strip()}
+    ]
+    assert "probably innocent" in finding["notes"][0] and "line 100051" in finding["notes"][1]
+
+
+def test_a_message_is_found_once_wherever_the_blocks_divide_it():
+    for boundary in (128 << 10, 120 << 10):
+        for shift in range(0, len(ASSERTION), 7):
+            (finding,) = explain("x" * (boundary - shift) + ASSERTION + "y " * 100_000)
+            assert finding["evidence"]["threads"] == 1
+
+
+def test_the_rank_that_failed_first_leads():
+    (finding,) = explain(log("torch-47"))
+    assert (finding["cause"], finding["process"]["rank"]) == ("assert.class-index", 6)
+
+
+def test_figures_give_the_same_fixes_as_a_live_report():
+    (image,) = explain(log("torch-50"))
+    assert (image["evidence"]["sass"][-1], image["evidence"]["compute_capability"]) == (
+        "sm_90",
+        "12.0",
+    )
+    assert "  export TORCH_CUDA_ARCH_LIST=12.0" in image["fixes"]
+    (memory,) = explain(log("torch-14"))
+    assert memory["evidence"]["total"] == int(31.74 * 2**30)
+    assert "expandable_segments:True" in memory["fixes"][-1]
+    assert explain(log("tf-53"))[0]["evidence"]["part_of"] == "CUDA 10.0"
+
+
+def test_harmless_warnings_are_called_harmless():
+    warning = log("torch-53").replace("sm_70.", "sm_70 compute_50.").split("round 1")[0]
+    for text in (log("tf-56"), warning):
+        findings = explain(text)
+        assert findings and all(one["headline"].startswith("harmless: ") for one in findings)
+
+
+def test_every_rule_compiles():
+    """A rule's expressions are compiled when its text first appears, and a bad one aborts."""
+    rules = (ROOT / "tools/cudaguard/log/rules.def").read_text()
+    texts = re.findall(r'^\{[^,]+, CG_\w+, ("(?:[^"\\]|\\.)*")', rules, re.M)
+    assert len(texts) > 150 and explain("\n".join(map(json.loads, texts)))
+
+
+def test_a_file_beats_a_cause_of_its_name(tmp_path):
+    (tmp_path / "init.fork").write_text("\x1b]0;title\x07" + ASSERTION)
+    result = run(COMMAND, "explain", "init.fork", guard=None, cwd=tmp_path)
+    assert result.status == 1 and "  log     line 1: " in result.stdout
+    assert not re.search("[\x07\x1b]", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("absent.log", "no file and no cause"), (".", "is a folder"), ("cut.gz", "cut off")],
+)
+def test_what_cannot_be_read(tmp_path, name, message):
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(b"fine\n" * 1000)[:-12])
+    result = run(COMMAND, "explain", name, guard=None, cwd=tmp_path)
+    assert (result.status, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_the_reader_survives_fuzzing(tmp_path):
+    fuzzer = ROOT / "build-fuzz/tests/fuzz/fuzz_log"
+    if not fuzzer.exists():
+        pytest.skip("the fuzzer is not built: see tools/test --help")
+    seeds = shutil.copytree(LOGS, tmp_path / "seeds")
+    (seeds / "notebook").write_text(notebook(ASSERTION))
+    (seeds / "utf-16").write_text(ASSERTION, "utf-16")
+    result = run("setarch", "-R", fuzzer, "-seed=1", "-runs=10000", seeds, guard=None, cwd=tmp_path)
+    assert result.status == 0 and "Done 10000 runs" in result.stderr, result.stderr[-3000:]

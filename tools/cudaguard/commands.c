@@ -1,0 +1,38 @@
+/* What the subcommands share. */
+#include "commands.h"
+
+#include <stdio.h>
+
+#include "base/files.h"
+#include "diagnose/architectures.h"
+
+bool cg_print_buffer(cg_buffer *buffer) {
+    bool whole = !buffer->failed;
+    if (!whole)
+        cg_complain("memory ran out");
+    else if (buffer->data)
+        fwrite(buffer->data, 1, buffer->length, stdout);
+    cg_buffer_free(buffer);
+    return whole;
+}
+
+bool cg_take_option(char ***arguments, const char *option, const char **value) {
+    const char *word = **arguments;
+    if (cg_starts_with(word, option) && word[strlen(option)] == '=')
+        *value = word + strlen(option) + 1;
+    else if (cg_equal(word, option))
+        *value = (*arguments)[1] ? *++*arguments : "";
+    else
+        return false;
+    return true;
+}
+
+bool cg_read_gpu_option(const char *value, int *capability, const char **name) {
+    *capability = cg_parse_gpu(value);
+    *name = cg_parse_capability(value) ? "" : value;
+    if (!*capability)
+        cg_complain("--gpu %s: it must be sm_86, 8.6 or a known card's name. To see yours: "
+                    "nvidia-smi --query-gpu=compute_cap --format=csv",
+                    *value ? value : "needs a value");
+    return *capability != 0;
+}

@@ -1,0 +1,224 @@
+#include "log/conclude.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "diagnose/allocator_message.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/errors.h"
+#include "diagnose/libraries.h"
+#include "log/figures.h"
+
+#define MOST_QUOTES 3
+
+/* One hit, and what it comes to. */
+typedef struct {
+    const cg_hit *hit;
+    int code;
+    const char *cause;
+    cg_weight weight;
+    bool is_taken; /* into a finding, or dropped */
+} lead;
+
+typedef struct {
+    lead leads[CG_MOST_HITS];
+    size_t count;
+} inquest;
+
+static bool is_beside_wording(const cg_hits *hits, const cg_hit *number) {
+    for (const cg_hit *other = hits->hits; other < hits->hits + hits->count; other++)
+        if (!cg_captured(other, "code") && other->rule->weight < CG_HARMLESS &&
+            other->offset > number->offset && other->offset - number->offset < 200)
+            return true;
+    return false;
+}
+
+/* A harmless message may itself hold an error's name. */
+static bool is_inside_harmless(const cg_hits *hits, const cg_hit *hit) {
+    for (const cg_hit *other = hits->hits; other < hits->hits + hits->count; other++)
+        if (other->rule->weight == CG_HARMLESS && other->count >= hit->count &&
+            other->offset < hit->offset &&
+            hit->offset - other->offset < strlen(other->rule->text) + 20 &&
+            hit->rule->code == CG_ERROR_OUT_OF_MEMORY)
+            return true;
+    return false;
+}
+
+static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
+    const cg_rule *rule = hit->rule;
+    lead one = {hit, rule->code, rule->cause, rule->weight};
+    if (cg_captured(hit, "code")) {
+        one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
+        one.weight = cg_equal(cg_error_of(one.code)->cause, "api.other") ? CG_SYMPTOM : one.weight;
+        one.is_taken = !cg_error_name(one.code, false) ||
+                       cg_error_of(one.code)->kind == CG_KIND_HARMLESS ||
+                       is_beside_wording(hits, hit);
+    }
+    one.cause = one.cause ? one.cause : cg_error_of(one.code)->cause;
+    if (cg_captured(hit, "expression")) {
+        cg_assertion assertion = cg_assertion_in(hit);
+        one.cause = cg_assertion_cause(&assertion, NULL);
+    }
+    if (cg_is_false_alarm(hit))
+        one.weight = CG_HARMLESS;
+    one.is_taken |= is_inside_harmless(hits, hit);
+    return one;
+}
+
+static int root_cause_first(const void *left, const void *right) {
+    const lead *a = left;
+    const lead *b = right;
+    if (a->weight != b->weight)
+        return (int)a->weight - (int)b->weight;
+    return (a->hit->offset > b->hit->offset) - (a->hit->offset < b->hit->offset);
+}
+
+static bool is_same_trouble(const lead *a, const lead *b) {
+    if ((a->weight == CG_HARMLESS) != (b->weight == CG_HARMLESS))
+        return false;
+    if (a->weight == CG_HARMLESS)
+        return cg_equal(a->hit->rule->headline, b->hit->rule->headline);
+    bool both_images = a->code && b->code && cg_error_of(a->code)->kind == CG_KIND_IMAGE &&
+                       cg_error_of(b->code)->kind == CG_KIND_IMAGE;
+    bool same_assertion =
+        cg_starts_with(a->cause, "assert.") && cg_equal(b->cause, "assert.unknown");
+    return cg_equal(a->cause, b->cause) || both_images || same_assertion;
+}
+
+static void quote(const lead *const *group, size_t count, cg_finding *finding) {
+    cg_buffer json = {0};
+    uint64_t last_line = 0;
+    size_t quotes = 0;
+    for (size_t i = 0; i < count && quotes < MOST_QUOTES; i++) {
+        const cg_hit *hit = group[i]->hit;
+        if (hit->line == last_line || !hit->quote ||
+            (group[i]->weight == CG_CLUE && !cg_captured(hit, "library")))
+            continue;
+        last_line = hit->line;
+        char repeats[40] = "";
+        if (hit->count > 1)
+            snprintf(repeats, sizeof repeats, "  (%" PRIu64 " times)", hit->count);
+        cg_add_detail(finding, "log", "line %" PRIu64 ": %s%s", hit->line, hit->quote, repeats);
+        cg_buffer_printf(&json, "%s{\"line\": %" PRIu64 ", \"count\": %" PRIu64 ", \"text\": ",
+                         quotes++ ? ", " : "[", hit->line, hit->count);
+        cg_buffer_put_json(&json, hit->quote);
+        cg_buffer_puts(&json, "}");
+    }
+    cg_buffer_puts(&json, quotes ? "]" : "[]");
+    cg_add_json_buffer(finding, "lines", &json);
+}
+
+/* A log has the same facts as a live failure, as far as it states them. */
+static void diagnose_code(const lead *const *group, size_t count, cg_finding *finding) {
+    cg_facts facts = {.code = group[0]->code, .at_start = true, .from_log = true};
+    for (size_t i = 0; i < count; i++) {
+        facts.code = group[i]->code == 222 ? 222 : facts.code;
+        cg_read_figures(group[i]->hit, &facts);
+    }
+    facts.forked = facts.code == CG_ERROR_NOT_INITIALIZED; /* nearly always the reason */
+    cg_diagnose(&facts, finding);
+    if (facts.forked)
+        cg_add_note(finding,
+                    "The log does not prove a fork, but that is the usual reason for this error.");
+    for (size_t i = 0; i < count && facts.code == CG_ERROR_OUT_OF_MEMORY; i++)
+        if (cg_apply_squeezed_message(group[i]->hit->following, finding))
+            break;
+    for (size_t i = 0; i < count && cg_equal(finding->cause, "image.missing"); i++)
+        finding->cause = group[i]->hit->rule->cause ? group[i]->hit->rule->cause : finding->cause;
+}
+
+static void diagnose_message(const lead *const *group, size_t count, cg_finding *finding) {
+    const cg_hit *first = group[0]->hit;
+    finding->cause = group[0]->cause;
+    finding->headline =
+        first->rule->headline ? first->rule->headline : "a call of a CUDA library failed";
+    const char *library = NULL;
+    for (size_t i = count; i-- > 0;) {
+        library =
+            cg_captured(group[i]->hit, "library") ? cg_captured(group[i]->hit, "library") : library;
+        if (group[i]->weight == CG_CLUE || i == 0)
+            cg_add_captured_evidence(group[i]->hit, finding);
+    }
+    if (library)
+        cg_describe_missing_library(library, finding);
+    if (cg_equal(finding->cause, "build.arch-unknown"))
+        cg_advise_arch_variable(cg_captured(first, "variable"), 0, finding);
+    else
+        cg_add_usual_fix(finding);
+}
+
+static void build_finding(inquest *all, lead *first, cg_finding *finding) {
+    const lead *group[CG_MOST_HITS];
+    size_t count = 0;
+    group[count++] = first;
+    for (lead *other = first + 1; other < all->leads + all->count; other++) {
+        if (!other->is_taken && is_same_trouble(first, other)) {
+            other->is_taken = true;
+            group[count++] = other;
+        }
+    }
+    quote(group, count, finding);
+    if (first->weight == CG_HARMLESS) {
+        finding->severity = CG_NOTE;
+        finding->cause = first->cause;
+        cg_set_headline(finding, "harmless: %s",
+                        first->hit->rule->headline
+                            ? first->hit->rule->headline
+                            : "the build does have code that this GPU can run");
+        return;
+    }
+    if (first->code)
+        diagnose_code(group, count, finding);
+    else
+        diagnose_message(group, count, finding);
+    finding->has_rank = first->hit->rank >= 0;
+    finding->rank = first->hit->rank;
+    if (cg_is_sticky(first->code) || cg_equal(finding->cause, "library.failure")) {
+        finding->certainty = CG_NOTICED;
+        cg_add_note(
+            finding,
+            "GPU work runs late, so the traceback's line is probably innocent, unless launches "
+            "were made synchronous. To get the true one: cudaguard run COMMAND");
+    }
+}
+
+void cg_conclude(const cg_hits *hits, cg_findings *findings) {
+    inquest all = {0};
+    for (; all.count < hits->count; all.count++)
+        all.leads[all.count] = lead_from(hits, &hits->hits[all.count]);
+    qsort(all.leads, all.count, sizeof *all.leads, root_cause_first);
+
+    cg_finding *root = NULL;
+    uint64_t first_effect = 0;
+    for (lead *one = all.leads; one < all.leads + all.count; one++) {
+        if (one->is_taken || one->weight == CG_CLUE)
+            continue;
+        /* After a fault, every later CUDA call fails too. */
+        bool is_effect = root && one->weight < CG_HARMLESS &&
+                         (one->weight > CG_SPECIFIC || cg_is_sticky(root->error_code));
+        if (is_effect) {
+            first_effect = first_effect ? first_effect : one->hit->line;
+            continue;
+        }
+        cg_finding *finding = cg_add_finding(findings);
+        if (!finding)
+            return;
+        build_finding(&all, one, finding);
+        root = root || finding->severity == CG_NOTE ? root : finding;
+    }
+    if (first_effect)
+        cg_add_note(root,
+                    "The log's other errors, such as that on line %" PRIu64
+                    ", probably follow from this one.",
+                    first_effect);
+}
+
+void cg_explain_text(const char *text, cg_findings *findings) {
+    cg_hits *hits = text ? calloc(1, sizeof *hits) : NULL;
+    if (!hits)
+        return;
+    if (cg_scan_text(text, strlen(text), hits))
+        cg_conclude(hits, findings);
+    cg_arena_free(&hits->arena);
+    free(hits);
+}

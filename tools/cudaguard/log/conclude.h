@@ -1,0 +1,11 @@
+/* Turns what was found in a log into findings: the root cause first, and its symptoms left out. */
+#pragma once
+
+#include "findings_list.h"
+#include "log/scanner.h"
+
+/* Adds to the list. The findings do not point into `hits`. */
+void cg_conclude(const cg_hits *hits, cg_findings *findings);
+
+/* Scans and concludes, for a log that is in memory. NULL is an empty log. */
+void cg_explain_text(const char *text, cg_findings *findings);

@@ -1,0 +1,38 @@
+#include "log/rules.h"
+
+#include "diagnose/errors.h"
+
+#define MOST_RULES 768
+#define HIGHEST_CODE 999
+
+/* Source code that is quoted in a traceback or by a compiler. */
+#define IN_SOURCE_CODE "(==|!=|case|return|except) (cudaerror|cuda_error|cu[a-z]+_status)"
+
+static const cg_rule written[] = {
+#include "log/rules.def"
+};
+
+static cg_weight weight_of(int code) {
+    const cg_error *error = cg_error_of(code);
+    bool follows_others = code == 901 || (cg_equal(error->cause, "api.other") && code != 3);
+    return follows_others ? CG_SYMPTOM : CG_SPECIFIC;
+}
+
+const cg_rule *cg_log_rules(size_t *count) {
+    static cg_rule rules[MOST_RULES];
+    static size_t total;
+    if (total == 0) {
+        memcpy(rules, written, sizeof written);
+        total = CG_COUNT(written);
+        for (const cg_error_message *message = cg_error_messages; message->words; message++)
+            rules[total++] =
+                (cg_rule){NULL, weight_of(message->code), message->words, .code = message->code};
+        for (int code = 1; code <= HIGHEST_CODE && total + 2 <= MOST_RULES; code++)
+            for (int layer = 0; layer < 2; layer++)
+                if (cg_error_name(code, layer) && cg_error_of(code)->kind != CG_KIND_HARMLESS)
+                    rules[total++] = (cg_rule){NULL, weight_of(code), cg_error_name(code, layer),
+                                               .code = code, .unless = IN_SOURCE_CODE};
+    }
+    *count = total;
+    return rules;
+}

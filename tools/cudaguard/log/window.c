@@ -1,0 +1,159 @@
+#include "log/window.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define ESCAPE '\033'
+#define QUOTE_BEFORE 130
+#define QUOTE_AFTER 150
+#define LONGEST_PREFIX 80
+
+static size_t escape_length(const char *text, size_t size) {
+    size_t length = 2;
+    if (size < 2 || text[1] != '[')
+        return 1;
+    while (length < size && length < 32 && text[length] >= 0x20 && text[length] < 0x40)
+        length++;
+    return length < size && text[length] >= 0x40 ? length + 1 : length;
+}
+
+/* The length of a run of digits and these other characters. */
+static size_t run_of(const char *text, size_t size, const char *others) {
+    size_t length = 0;
+    while (length < size && length < LONGEST_PREFIX &&
+           ((text[length] >= '0' && text[length] <= '9') ||
+            (text[length] && strchr(others, text[length]))))
+        length++;
+    return length;
+}
+
+/* What CI, torchrun, Ray, docker and srun put before each line, even in the middle of a message. */
+static size_t prefix_length(const char *text, size_t size) {
+    if (size > LONGEST_PREFIX)
+        size = LONGEST_PREFIX;
+    if (size > 20 && text[4] == '-' && text[10] == 'T' && text[13] == ':')
+        return 19 + run_of(text + 19, size - 19, ".,Z");
+    if (size > 8 && memcmp(text, "[rank", 5) == 0)
+        return 5 + run_of(text + 5, size - 5, "]:");
+    const char *close = size && text[0] == '(' ? memchr(text, ')', size) : NULL;
+    if (close && memmem(text, (size_t)(close - text), "pid=", 4))
+        return (size_t)(close - text) + 1;
+    if (size > 4 && text[0] == '#' && isdigit((unsigned char)text[1]))
+        return 1 + run_of(text + 1, size - 1, ". ");
+    size_t digits = size && isdigit((unsigned char)text[0]) ? run_of(text, size, "") : 0;
+    return digits && digits < 5 && digits + 1 < size && text[digits] == ':' &&
+                   text[digits + 1] == ' '
+               ? digits + 2
+               : 0;
+}
+
+static size_t skip_prefixes(const char *raw, size_t at, size_t size) {
+    for (size_t length = 1; length && at < size; at += length)
+        length = raw[at] == ESCAPE ? escape_length(raw + at, size - at)
+                 : raw[at] == ' '  ? 1
+                                   : prefix_length(raw + at, size - at);
+    return at;
+}
+
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+/* The top bit of each byte that is ASCII and lies in this range. */
+static uint64_t in_range(uint64_t bytes, unsigned first, unsigned last) {
+    uint64_t low = bytes & EACH_BYTE(0x7f);
+    return (low + EACH_BYTE(0x80 - first)) & ~(low + EACH_BYTE(0x7f - last)) & ~bytes &
+           EACH_BYTE(0x80);
+}
+
+/* Works on eight bytes in a register: a load between the stores would have to wait for them. */
+void cg_squeeze_window(cg_window *window) {
+    const char *raw = window->raw;
+    size_t size = window->raw_length;
+    size_t length = 0;
+    memset(window->raw + size, 0, sizeof(uint64_t));
+    for (size_t at = 0; at < size;) {
+        uint64_t bytes;
+        memcpy(&bytes, raw + at, sizeof bytes);
+        uint64_t control = in_range(bytes, 0, ' ' - 1);
+        uint64_t kept = (in_range(bytes, '!', '~') & ((control & -control) - 1)) >> 7;
+        bytes |= in_range(bytes, 'A', 'Z') >> 2;
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < 8; i++) {
+            window->squeezed[length] = (char)(bytes >> 8 * i);
+            window->origin[length] = (uint32_t)at + i;
+            length += kept >> 8 * i & 1;
+        }
+        if (__builtin_expect(!control, 1)) {
+            at += 8;
+            continue;
+        }
+        at += (size_t)__builtin_ctzll(control) / 8;
+        if (raw[at] == ESCAPE)
+            at += escape_length(raw + at, size - at);
+        else
+            at = raw[at] == '\n' ? skip_prefixes(raw, at + 1, size) : at + 1;
+    }
+    memset(window->squeezed + length, 0, 16);
+    window->origin[length] = (uint32_t)size;
+    window->length = length;
+}
+
+static const char *clean_copy(const cg_window *window, size_t from, size_t to, cg_arena *arena) {
+    char *copy = cg_arena_alloc(arena, to - from + 1);
+    for (size_t length = 0; copy && from < to;) {
+        char byte = window->raw[from];
+        if (byte == ESCAPE)
+            from += escape_length(window->raw + from, to - from);
+        else if (byte == '\n')
+            from = skip_prefixes(window->raw, from + 1, to);
+        else if (from++, byte && byte != '\r' && (length || byte != ' '))
+            copy[length++] = byte;
+    }
+    return copy;
+}
+
+const char *cg_original_text(const cg_window *window, size_t start, size_t end, cg_arena *arena) {
+    return start < end
+               ? clean_copy(window, window->origin[start], window->origin[end - 1] + 1, arena)
+               : NULL;
+}
+
+static int rank_in(const char *line, size_t size) {
+    const char *mark = memmem(line, size, "[rank", 5);
+    mark = mark ? mark : memmem(line, size, "[Rank ", 6);
+    const char *digits = mark ? mark + 5 + (mark[5] == ' ') : line;
+    size_t room = size - (size_t)(digits - line);
+    size_t count = digits < line + size ? run_of(digits, room, "") : 0;
+    bool is_rank = count > 0 && count < 6 && count + 1 < room &&
+                   (mark ? digits[count] == ']' : digits[count] == ':' && digits[count + 1] == ' ');
+    return is_rank ? (int)strtol(digits, NULL, 10) : -1;
+}
+
+static bool is_line_end(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
+const char *cg_quote_line(const cg_window *window, size_t start, size_t end, cg_arena *arena,
+                          int *rank) {
+    const char *raw = window->raw;
+    size_t first = window->origin[start];
+    size_t from = first;
+    size_t to = window->origin[end - 1] + 1;
+    while (from > 0 && !is_line_end(raw[from - 1]))
+        from--;
+    *rank = rank_in(raw + from, first - from);
+    from = skip_prefixes(raw, from, first);
+    bool cut_before = from + QUOTE_BEFORE < first;
+    from = cut_before ? first - QUOTE_BEFORE : from;
+    while (to < window->raw_length && to < first + QUOTE_AFTER && !is_line_end(raw[to]))
+        to++;
+    bool cut_after = to < window->raw_length && !is_line_end(raw[to]);
+    /* Not in the middle of a character. */
+    while (from < first && (raw[from] & 0xc0) == 0x80)
+        from++;
+    while (cut_after && to > first && (raw[to] & 0xc0) == 0x80)
+        to--;
+    const char *text = clean_copy(window, from, to, arena);
+    return text ? cg_arena_printf(arena, "%s%s%s", cut_before ? "..." : "", text,
+                                  cut_after ? "..." : "")
+                : NULL;
+}

@@ -1,0 +1,104 @@
+"""The Python side of `cudaguard doctor`. Runs on any Python from 3.6, with one argument.
+
+It writes a line of JSON to descriptor 3 after each step, so that a crash keeps what came before.
+An exception goes to standard error, where doctor reads it as it would a log.
+"""
+
+import importlib
+import json
+import os
+import re
+import sys
+from typing import Any
+
+facts = {}  # type: dict[str, Any]
+
+
+def tell(**more: Any) -> None:
+    facts.update(more)
+    os.write(3, json.dumps(facts).encode() + b"\n")
+
+
+def environment() -> None:
+    folders = [one for one in sys.path if one.endswith("-packages") and os.path.isdir(one)]
+    packages = {}  # type: dict[str, str]
+    for folder in reversed(folders):
+        for entry in os.listdir(folder):
+            record = re.match(r"([^-]+)-([^-]+)\.dist-info$", entry)
+            if record:
+                packages[record.group(1).lower()] = record.group(2)
+    frameworks = [
+        name
+        for name in ("torch", "tensorflow", "jax", "cupy")
+        if any(os.path.isdir(os.path.join(folder, name)) for folder in folders)
+    ]
+    version = ".".join(map(str, sys.version_info[:3]))
+    tell(path=sys.executable, version=version, prefix=sys.prefix, folders=folders)
+    tell(packages=packages, frameworks=frameworks)
+
+
+def torch(torch: Any) -> None:
+    tell(cuda=torch.version.cuda, built_with_cuda=bool(torch.version.cuda))
+    flags = getattr(torch._C, "_cuda_getArchFlags", lambda: "")()
+    tell(architectures=(flags or "").split(), sees_gpu=torch.cuda.is_available())
+    if facts["sees_gpu"]:
+        tell(device_count=torch.cuda.device_count(), current_device=torch.cuda.current_device())
+        tell(kernel_runs=False)
+        torch.ones(4).cuda().add_(1).cpu()
+        tell(kernel_runs=True)
+
+
+def tensorflow(tensorflow: Any) -> None:
+    build = getattr(tensorflow.sysconfig, "get_build_info", dict)()
+    tell(cuda=build.get("cuda_version"), built_with_cuda=tensorflow.test.is_built_with_cuda())
+    tell(architectures=list(build.get("cuda_compute_capabilities", [])))
+    devices = importlib.import_module("tensorflow.python.client.device_lib").list_local_devices()
+    count = sum(device.device_type == "GPU" for device in devices)
+    tell(sees_gpu=count > 0, device_count=count)
+    if count:
+        tell(current_device=0, kernel_runs=False)
+        with tensorflow.device("/gpu:0"):
+            total = tensorflow.random_uniform([4]) if facts["version"] < "2" else None
+            if total is None:
+                tensorflow.random.uniform([4]).numpy()
+            else:
+                tensorflow.Session().run(total)
+        tell(kernel_runs=True)
+
+
+def jax(jax: Any) -> None:
+    gpus = [device for device in jax.devices() if device.platform in ("gpu", "cuda")]
+    tell(sees_gpu=bool(gpus), device_count=len(gpus))
+    if gpus:
+        tell(current_device=gpus[0].id, kernel_runs=False)
+        (jax.numpy.ones(4) + 1).block_until_ready()
+        tell(kernel_runs=True)
+
+
+def cupy(cupy: Any) -> None:
+    runtime = cupy.cuda.runtime
+    tell(built_with_cuda=True, sees_gpu=False)
+    count = runtime.getDeviceCount()
+    version = runtime.runtimeGetVersion()
+    tell(cuda=f"{version // 1000}.{version % 1000 // 10}", sees_gpu=count > 0, device_count=count)
+    tell(current_device=runtime.getDevice(), kernel_runs=False)
+    (cupy.ones(4) + 1).get()
+    tell(kernel_runs=True)
+
+
+def main(subject: str) -> None:
+    # A file in the working folder must not stand in for a framework.
+    sys.path[:] = [folder for folder in sys.path if folder]
+    if subject == "environment":
+        environment()
+        return
+    # Take no more of a shared GPU than is needed, and leave no files behind.
+    os.environ.update(TF_FORCE_GPU_ALLOW_GROWTH="true", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUDA_CACHE_DISABLE="1")
+    tell(name=subject, imports=False)
+    module = importlib.import_module(subject)
+    tell(imports=True, version=str(module.__version__))
+    globals()[subject](module)
+
+
+main(sys.argv[1])

@@ -1,0 +1,140 @@
+/* doctor's look at every binary in a Python environment: its GPU code, and the libraries it needs.
+ */
+#include "diagnose/diagnose.h"
+#include "machine/checkup.h"
+#include "report/names.h"
+#include "survey.h"
+
+#define MOST_NEEDS 256
+
+/* Their import is tried for real, and they hold optional parts that are loaded only on demand. */
+static const char *const self_checking[] = {"cupy",   "jax",     "nvidia/", "tensorflow",
+                                            "torch/", "triton/", NULL};
+
+typedef struct {
+    cg_checkup *checkup;
+    size_t files, unreadable;
+    struct {
+        const char *path, *library;
+    } needs[MOST_NEEDS];
+    size_t need_count;
+} tour;
+
+/* Other libraries may be alternatives, of which their package loads the one that fits. */
+static bool is_python_module(const char *path) {
+    return cg_contains(cg_base_name(path), ".cpython-") || cg_ends_with(path, ".abi3.so");
+}
+
+static bool is_surely_used(const char *path, const cg_arch_set *archs) {
+    bool for_one_gpu_only = true;
+    for (size_t i = 0; i < archs->count; i++)
+        for_one_gpu_only &= archs->items[i].suffix == 'a';
+    return !for_one_gpu_only &&
+           (is_python_module(path) || cg_starts_with(cg_base_name(path), "libtorch_cuda") ||
+            cg_contains(path, "_pywrap_tensorflow"));
+}
+
+static void check_against(cg_checkup *checkup, const char *path, const cg_code *code, cg_gpu gpu) {
+    int driver = checkup->target ? 0 : checkup->driver.cuda;
+    cg_coverage coverage = cg_coverage_of(code, gpu.major * 10 + gpu.minor, driver);
+    cg_finding *finding = coverage.fails ? cg_add_finding(&checkup->findings) : NULL;
+    if (!finding)
+        return;
+    cg_diagnose_binary(
+        &(cg_facts){.gpu = gpu,
+                    .driver_version = driver,
+                    .binary = {path, *coverage.missing, cg_probe_package(&finding->arena, path),
+                               code->uses_torch}},
+        code->modules, coverage, finding);
+    finding->severity = is_surely_used(path, coverage.missing) ? CG_ERROR : CG_NOTE;
+}
+
+/* A package's files share one fix, so the first that fails stands for it. */
+static void fold_into_package(cg_findings *findings, size_t first_new) {
+    const cg_finding *last =
+        findings->count > first_new ? findings->items[findings->count - 1] : NULL;
+    for (size_t i = 0; last && i + 1 < findings->count; i++) {
+        if (cg_equal(findings->items[i]->headline, last->headline) &&
+            findings->items[i]->severity <= last->severity) {
+            cg_finding_free(findings->items[--findings->count]);
+            return;
+        }
+    }
+}
+
+static void on_code(void *context, const char *path, const cg_code *code) {
+    tour *all = context;
+    cg_checkup *checkup = all->checkup;
+    all->files++;
+    /* These came with a framework, whose own verdict says what to install. */
+    if (cg_starts_with(cg_path_in_packages(path), "nvidia/"))
+        return;
+    cg_gpu target = {.major = checkup->target / 10, .minor = checkup->target % 10};
+    snprintf(target.name, sizeof target.name, "%s", checkup->target ? checkup->target_name : "");
+    for (size_t i = 0; i < (checkup->target ? 1 : checkup->driver.gpu_count); i++) {
+        size_t before = checkup->findings.count;
+        check_against(checkup, path, code, checkup->target ? target : checkup->driver.gpus[i]);
+        fold_into_package(&checkup->findings, before);
+    }
+}
+
+static void on_problem(void *context, const char *path, const char *problem) {
+    (void)path, (void)problem;
+    ((tour *)context)->unreadable++;
+}
+
+static void on_need(void *context, const char *path, const char *library) {
+    tour *all = context;
+    cg_arena *arena = &all->checkup->libraries.arena;
+    for (size_t i = 0; i < all->need_count; i++)
+        if (cg_equal(all->needs[i].library, library) &&
+            is_python_module(all->needs[i].path) >= is_python_module(path))
+            return;
+    if (all->need_count < MOST_NEEDS &&
+        !cg_any(cg_starts_with, cg_path_in_packages(path), self_checking)) {
+        all->needs[all->need_count].path = cg_arena_copy(arena, path);
+        all->needs[all->need_count++].library = cg_arena_copy(arena, library);
+    }
+}
+
+/* A framework loads the libraries in its wheels before any extension is imported. */
+static void on_file(void *context, const char *path, cg_bytes bytes) {
+    cg_add_library(&((tour *)context)->checkup->libraries, path, true);
+    cg_list_unmet_needs(path, bytes, on_need, context);
+}
+
+static void report_need(cg_checkup *checkup, const char *path, const char *library) {
+    const struct cg_library *present = cg_find_library(&checkup->libraries, library);
+    cg_finding *finding = path && library && !(present && present->is_on_path)
+                              ? cg_add_verdict(checkup, is_python_module(path) ? CG_ERROR : CG_NOTE,
+                                               "library.missing")
+                              : NULL;
+    if (!finding)
+        return;
+    cg_describe_missing_library(library, finding);
+    cg_add_detail(finding, "file", "%s needs it", cg_short_path(path, NULL));
+    cg_add_string(finding, "file", path);
+    cg_complete_missing_library(&checkup->libraries, NULL, finding);
+}
+
+void cg_check_packages(cg_checkup *checkup, const json_t *python) {
+    tour all = {checkup};
+    cg_survey survey = {on_code, on_problem, &all, .opened = on_file};
+    size_t index;
+    json_t *folder;
+    json_array_foreach(json_object_get(python, "folders"), index, folder) {
+        if (json_is_string(folder))
+            cg_survey_path(&survey, json_string_value(folder));
+    }
+    cg_end_survey(&survey);
+    /* conda's Python looks in its environment's lib folder. */
+    const char *prefix = json_string_value(json_object_get(python, "prefix"));
+    cg_add_library_folder(&checkup->libraries, cg_arena_printf(&checkup->libraries.arena, "%s/lib",
+                                                               prefix ? prefix : ""));
+    for (size_t i = 0; i < all.need_count; i++)
+        report_need(checkup, all.needs[i].path, all.needs[i].library);
+    json_object_set_new(checkup->facts, "binaries",
+                        json_pack("{s:I, s:I, s:b}", "with_gpu_code", (json_int_t)all.files,
+                                  "unreadable", (json_int_t)all.unreadable, "checked",
+                                  cg_checked_capability(checkup) != 0));
+}

@@ -1,0 +1,180 @@
+/* doctor's look at a Python environment: each framework, in a process of its own. */
+#include <stdlib.h>
+
+#include "log/conclude.h"
+#include "machine/checkup.h"
+#include "machine/child.h"
+
+static const char script[] = {
+#include "ask_python.inc"
+};
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+/* Returns the last whole line of the answer, or NULL. */
+static json_t *ask(const cg_checkup *checkup, const char *python, const char *subject,
+                   cg_child *child) {
+    *child = cg_run_probe(cg_execute,
+                          (const void *)(const char *[]){python, "-B", "-c", script, subject, NULL},
+                          checkup->limit);
+    json_t *last = NULL;
+    char *rest;
+    for (char *line = child->answer.data ? strtok_r(child->answer.data, "\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\n", &rest)) {
+        json_t *facts = json_loads(line, 0, NULL);
+        json_decref(facts ? last : NULL);
+        last = facts ? facts : last;
+    }
+    return last;
+}
+
+const char *cg_tensorflow_version(const json_t *python) {
+    const json_t *packages = json_object_get(python, "packages");
+    return text_at(packages, "tensorflow_gpu") ? text_at(packages, "tensorflow_gpu")
+                                               : text_at(packages, "tensorflow");
+}
+
+static bool has_cause(const cg_findings *findings, const char *family) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (cg_starts_with(findings->items[i]->cause, family))
+            return true;
+    return false;
+}
+
+static bool repeats_machine_verdict(const cg_checkup *checkup, const cg_finding *finding) {
+    bool is_about_start =
+        cg_starts_with(finding->cause, "driver.") || cg_starts_with(finding->cause, "device.");
+    return (is_about_start && checkup->driver.gpu_count == 0) ||
+           (cg_starts_with(finding->cause, "image.") && has_cause(&checkup->findings, "image."));
+}
+
+/* Returns whether the messages explain a failure. */
+static bool read_messages(cg_checkup *checkup, const json_t *python, const char *name,
+                          const cg_child *child) {
+    cg_findings read = {0};
+    cg_explain_text(child->messages.data, &read);
+    bool explained = cg_count_errors(&read) > 0;
+    for (size_t i = 0; i < read.count; i++) {
+        cg_finding *found = read.items[i];
+        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_verdict(checkup, found)
+                               ? cg_add_finding(&checkup->findings)
+                               : NULL;
+        if (!kept)
+            continue;
+        *kept = *found;
+        found->arena = (cg_arena){0};
+        cg_add_string(kept, "framework", name);
+        if (cg_equal(kept->cause, "library.missing"))
+            cg_complete_missing_library(
+                &checkup->libraries,
+                cg_equal(name, "tensorflow") ? cg_tensorflow_version(python) : NULL, kept);
+    }
+    cg_free_findings(&read);
+    return explained;
+}
+
+static void report_failed_probe(cg_checkup *checkup, const char *name, const json_t *facts,
+                                cg_child *child) {
+    cg_finding *finding = cg_add_verdict(checkup, CG_ERROR, "library.failure");
+    if (!finding)
+        return;
+    const char *step = json_is_true(json_object_get(facts, "imports")) ? "using" : "importing";
+    if (child->timed_out)
+        cg_set_headline(finding, "%s %s did not finish in time", step, name);
+    else if (child->signal)
+        cg_set_headline(finding, "%s %s crashed: %s", step, name, strsignal(child->signal));
+    else
+        cg_set_headline(finding, "%s %s failed", step, name);
+    cg_add_string(finding, "framework", name);
+    char *output = child->messages.data;
+    for (size_t end = child->messages.length; end > 0 && output[end - 1] == '\n';)
+        output[--end] = '\0';
+    if (output && *output)
+        cg_add_detail(finding, "output", "%.300s",
+                      strrchr(output, '\n') ? strrchr(output, '\n') + 1 : output);
+    finding->fixes.count = 0;
+    cg_add_fix(finding, child->timed_out
+                            ? "If the machine is only slow, give --timeout more seconds."
+                            : "Import it by hand to see the whole error. If it is damaged, install "
+                              "it into a new environment.");
+}
+
+static void report_cpu_build(cg_checkup *checkup, const json_t *python, const char *name) {
+    const json_t *packages = json_object_get(python, "packages");
+    cg_finding *finding = cg_add_verdict(checkup, CG_ERROR, "framework.cpu-only");
+    if (!finding)
+        return;
+    cg_set_headline(finding, "this %s was built without CUDA", name);
+    cg_add_string(finding, "framework", name);
+    if (!cg_equal(name, "tensorflow") || !text_at(packages, "tensorflow_gpu") ||
+        !text_at(packages, "tensorflow"))
+        return;
+    finding->headline = "the CPU-only tensorflow package has overwritten tensorflow-gpu";
+    finding->fixes.count = 0;
+    cg_add_fix(finding, "They install the same files. Remove both, and put back one:");
+    cg_add_fix(finding,
+               "  pip uninstall -y tensorflow tensorflow-gpu && pip install tensorflow-gpu==%s",
+               text_at(packages, "tensorflow_gpu"));
+}
+
+static void compare_versions(cg_checkup *checkup, const char *name, const json_t *facts) {
+    const char *cuda = text_at(facts, "cuda");
+    const char *nvcc = text_at(json_object_get(checkup->facts, "nvcc"), "version");
+    cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
+                           ? cg_add_verdict(checkup, CG_NOTE, "build.toolkit-mismatch")
+                           : NULL;
+    if (note)
+        cg_set_headline(
+            note,
+            "nvcc is CUDA %s and %s has its own %s, which matters only for building extensions",
+            nvcc, name, cuda);
+}
+
+static json_t *check_framework(cg_checkup *checkup, const json_t *python, const char *name) {
+    cg_child child;
+    json_t *facts = ask(checkup, text_at(python, "path"), name, &child);
+    bool explained = read_messages(checkup, python, name, &child);
+    bool is_blind = checkup->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+    cg_finding *finding = NULL;
+    if (json_is_false(json_object_get(facts, "built_with_cuda")))
+        report_cpu_build(checkup, python, name);
+    else if (!explained && (child.status || child.signal || child.timed_out))
+        report_failed_probe(checkup, name, facts, &child);
+    else if (!explained && is_blind)
+        finding = cg_add_verdict(checkup, CG_ERROR, "device.none");
+    if (finding)
+        cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
+    compare_versions(checkup, name, facts);
+    cg_free_child(&child);
+    return facts ? facts : json_pack("{s:s}", "name", name);
+}
+
+bool cg_check_python(cg_checkup *checkup) {
+    const char *candidates[] = {checkup->python ? checkup->python : "python3",
+                                checkup->python ? NULL : "python"};
+    json_t *python = NULL;
+    for (size_t i = 0; i < CG_COUNT(candidates) && candidates[i] && !python; i++) {
+        cg_child child;
+        python = ask(checkup, candidates[i], "environment", &child);
+        cg_free_child(&child);
+    }
+    if (!text_at(python, "path")) {
+        json_decref(python);
+        return !checkup->python;
+    }
+    json_object_set_new(checkup->facts, "python", python);
+    cg_check_packages(checkup, python);
+
+    json_t *frameworks = json_array();
+    size_t index;
+    json_t *name;
+    json_array_foreach(json_object_get(python, "frameworks"), index, name) {
+        json_array_append_new(frameworks,
+                              check_framework(checkup, python, json_string_value(name)));
+    }
+    json_object_set_new(python, "frameworks", frameworks);
+    json_object_del(python, "packages");
+    return true;
+}

@@ -1,0 +1,62 @@
+#include "machine/variables.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LONGEST_NAME 48
+
+static size_t edit_distance(const char *name, size_t length, const char *wanted) {
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *wanted; wanted++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t best = diagonal + (toupper((unsigned char)name[j - 1]) != *wanted);
+            diagonal = row[j];
+            best = row[j] + 1 < best ? row[j] + 1 : best;
+            row[j] = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
+        }
+    }
+    return row[length];
+}
+
+static bool note_if_misspelt(const char *name, size_t length, const char *variable,
+                             cg_finding *finding) {
+    bool is_right = length == strlen(variable) && memcmp(name, variable, length) == 0;
+    if (is_right || length > LONGEST_NAME ||
+        edit_distance(name, length, variable) > strlen(variable) / 8)
+        return false;
+    cg_add_note(finding, "A likely reason: %.*s is set, which looks like a misspelling of %s.",
+                (int)length, name, variable);
+    cg_add_string(finding, "misspelt", cg_arena_copy_part(&finding->arena, name, length));
+    return true;
+}
+
+bool cg_note_lost_variable(const char *variable, const char *text, cg_finding *finding) {
+    if (getenv(variable))
+        return false;
+    for (char **entry = environ; *entry; entry++)
+        if (note_if_misspelt(*entry, strcspn(*entry, "="), variable, finding))
+            return true;
+    for (const char *sign = text; sign && (sign = strchr(sign, '=')); sign++) {
+        const char *name = sign;
+        while (name > text && sign - name <= LONGEST_NAME &&
+               (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
+            name--;
+        if (note_if_misspelt(name, (size_t)(sign - name), variable, finding))
+            return true;
+        bool is_exported = name - text >= 7 && cg_starts_with(name - 7, "export ");
+        if ((size_t)(sign - name) == strlen(variable) && cg_starts_with(name, variable) &&
+            !is_exported) {
+            cg_add_note(
+                finding,
+                "A likely reason: %s is set, but not exported, so the build does not see it.",
+                variable);
+            cg_add_string(finding, "not_exported", variable);
+            return true;
+        }
+    }
+    return false;
+}
