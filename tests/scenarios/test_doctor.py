@@ -242,6 +242,13 @@ def test_a_static_build_with_no_driver_is_read_from_its_output():
     assert result.error["cause"] == "driver.missing"
 
 
+@pytest.mark.usefixtures("without_a_driver")
+def test_a_static_build_that_went_on_without_a_driver_gets_a_note():
+    result = run(PROGRAMS / "faults-static", "probe", guard="run", libraries=[])
+    assert result.status == 0
+    assert "note[driver.missing]" in result.stderr and "ran without a GPU" in result.stderr
+
+
 def test_a_job_that_went_on_without_a_gpu_gets_a_note():
     result = run(PROGRAMS / "faults", "probe", guard="run", CUDA_VISIBLE_DEVICES="")
     assert (result.status, result.errors) == (0, [])

@@ -55,6 +55,10 @@ def test_a_fault_is_reported_once_and_summed_up(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_fault_is_reported_once_when_the_folder_cannot_be_written():
+    assert command("run", "--out", "/dev/null/out", PROGRAMS / "faults", "checked").reports == 1
+
+
 def test_strict():
     assert command("run", "--strict", PROGRAMS / "faults", "wild").status == 1
     assert (

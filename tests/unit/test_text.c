@@ -45,7 +45,7 @@ TEST(names_lose_types_and_templates) {
 TEST(paths_are_shortened) {
     assert_string_equal(cg_short_path("/w/.venv/lib/site-packages/torch/a.py", "/w"), "torch/a.py");
     assert_string_equal(cg_short_path("/w/src/a.py", "/w"), "src/a.py");
-    assert_string_equal(cg_short_path("/work/a.py", "/w"), "/work/a.py");
+    assert_string_equal(cg_short_path("/web/a.py", "/w"), "/web/a.py");
 }
 
 TEST(sizes_read_well) {

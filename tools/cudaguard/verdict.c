@@ -20,7 +20,7 @@ typedef struct {
     const char *run;
     const cg_job_result *job;
     bool job_failed;
-    cg_findings in_output;      /* read only if the job failed */
+    cg_findings in_output;
     cg_findings_file lead_file; /* kept for as long as it holds the lead */
     const cg_finding *lead;
     size_t errors;
@@ -134,9 +134,21 @@ static size_t report_from_output(const char *folder, verdict *so_far) {
     return errors;
 }
 
+/* The output of a job that ended well is not judged, but for this. */
+static const cg_finding *failed_start_in_output(const verdict *so_far) {
+    cg_finding *first = cg_count_errors(&so_far->in_output) ? so_far->in_output.items[0] : NULL;
+    if (!first || !is_failed_start(first))
+        return NULL;
+    first->severity = CG_NOTE;
+    cg_complete_finding(first, so_far->job->command, so_far->job->output);
+    return first;
+}
+
 bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
     verdict so_far = {run, job, .job_failed = job->status || job->signal || job->timed_out};
-    cg_explain_text(so_far.job_failed ? job->output : NULL, &so_far.in_output);
+    /* Where the shim's files could not be written, its reports are in the output already. */
+    if (!cg_contains(job->output, "cudaguard: cannot write to CUDAGUARD_OUT"))
+        cg_explain_text(job->output, &so_far.in_output);
     DIR *listing = opendir(folder);
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         char path[PATH_MAX];
@@ -148,7 +160,9 @@ bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *j
     }
     if (listing)
         closedir(listing);
-    size_t unseen = so_far.errors ? 0 : report_from_output(folder, &so_far);
+    size_t unseen = so_far.errors || !so_far.job_failed ? 0 : report_from_output(folder, &so_far);
+    if (!so_far.job_failed && !so_far.lead)
+        so_far.lead = failed_start_in_output(&so_far);
     if (!unseen)
         print_summary(&so_far);
     cg_free_findings(&so_far.in_output);

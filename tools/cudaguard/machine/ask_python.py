@@ -49,7 +49,7 @@ def torch(torch: Any) -> None:
 
 
 def tensorflow(tensorflow: Any) -> None:
-    build = getattr(tensorflow.sysconfig, "get_build_info", dict)()
+    build: Any = getattr(tensorflow.sysconfig, "get_build_info", dict)()
     tell(cuda=build.get("cuda_version"), built_with_cuda=tensorflow.test.is_built_with_cuda())
     tell(architectures=list(build.get("cuda_compute_capabilities", [])))
     devices = importlib.import_module("tensorflow.python.client.device_lib").list_local_devices()
