@@ -136,8 +136,8 @@ static size_t report_from_output(const char *folder, verdict *so_far) {
 
 /* The output of a job that ended well is not judged, but for this. */
 static const cg_finding *failed_start_in_output(const verdict *so_far) {
-    cg_finding *first = cg_count_errors(&so_far->in_output) ? so_far->in_output.items[0] : NULL;
-    if (!first || !is_failed_start(first))
+    cg_finding *first = so_far->in_output.count ? so_far->in_output.items[0] : NULL;
+    if (!first || first->severity != CG_ERROR || !is_failed_start(first))
         return NULL;
     first->severity = CG_NOTE;
     cg_complete_finding(first, so_far->job->command, so_far->job->output);
