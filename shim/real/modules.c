@@ -56,6 +56,18 @@ bool cg_find_module(bool (*visit)(const cg_module *, void *), void *context, cg_
     return stopped;
 }
 
+const ElfW(Phdr) * cg_segment_at(const cg_module *module, const void *address) {
+    if ((uintptr_t)address < module->start || (uintptr_t)address >= module->end)
+        return NULL;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - (module->base + segment->p_vaddr) < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
 static bool holds(const cg_module *module, void *address) {
     return cg_module_holds(module, address);
 }

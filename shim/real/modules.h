@@ -26,8 +26,12 @@ bool cg_find_module(bool (*visit)(const cg_module *, void *), void *context, cg_
 
 bool cg_module_at(const void *address, cg_module *module);
 
+/* The loaded segment that holds the address, or NULL. The span from `start` to `end` does not tell:
+ * the kernel leaves gaps between the segments of what it loads, and other libraries land there. */
+const ElfW(Phdr) * cg_segment_at(const cg_module *module, const void *address);
+
 static inline bool cg_module_holds(const cg_module *module, const void *address) {
-    return (uintptr_t)address >= module->start && (uintptr_t)address < module->end;
+    return cg_segment_at(module, address) != NULL;
 }
 
 bool cg_module_is_shim(const cg_module *module);

@@ -127,8 +127,10 @@ void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *
     unsigned generation = cg_unload_generation;
     search state = {.import = import};
     cg_find_module(collect, &state, NULL);
-    cg_module module = {.start = (uintptr_t)caller, .end = (uintptr_t)caller + 1};
-    cg_module_at(caller, &module);
+    cg_module module = {0};
+    const ElfW(Phdr) *code = cg_module_at(caller, &module) ? cg_segment_at(&module, caller) : NULL;
+    uintptr_t code_start = code ? module.base + code->p_vaddr : (uintptr_t)caller;
+    uintptr_t code_size = code ? code->p_memsz : 1;
 
     const candidate *chosen = NULL;
     bool lasting = true;
@@ -143,8 +145,8 @@ void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *
     if (cache && function) {
         cache->last_function = function;
         if (lasting)
-            remember(cache, (struct cg_target){import, module.start, module.end - module.start,
-                                               generation, function});
+            remember(cache,
+                     (struct cg_target){import, code_start, code_size, generation, function});
     }
     errno = saved_errno;
     return function;
