@@ -81,6 +81,12 @@ static inline uint64_t cg_hash(uint64_t hash, const void *data, size_t size) {
     return hash;
 }
 
+/* Adds a word to a hash, several times faster. */
+static inline uint64_t cg_mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
 /* Spreads pointers over a table whose size is a power of two. */
 static inline size_t cg_pointer_slot(const void *pointer, size_t table_size) {
     return (size_t)(((uintptr_t)pointer * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (table_size - 1);

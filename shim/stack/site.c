@@ -159,7 +159,7 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
     cg_arena *arena = &finding->arena;
     finding->label = cg_arena_copy(arena, trace->label);
     finding->python = copy_stack(arena, &trace->python);
-    finding->native = cg_symbolize(arena, trace->addresses, trace->address_count,
+    finding->native = cg_symbolize(arena, trace->calls, trace->call_count,
                                    with_native_lines ? wants_lines : NULL);
     const cg_frame *native = pick_native(&finding->native, finding->kernel);
     picks python = pick_python(&finding->python);

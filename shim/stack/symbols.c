@@ -6,14 +6,12 @@
 
 #include "probe/elf_file.h"
 #include "real/loader.h"
-#include "real/modules.h"
 #include "stack/dwarf.h"
 
 #define MOST_INLINED 12
 
 typedef struct {
     cg_frame frame;
-    cg_module module;
     bool done;
     cg_stack inlined; /* replaces the frame where debug information has more to say */
 } location;
@@ -32,32 +30,54 @@ void cg_load_demangler(void) {
         cg_load_library("libstdc++.so.6", NULL);
 }
 
+static const char *resolved(cg_arena *arena, const char *path) {
+    char real[PATH_MAX];
+    return cg_arena_copy(arena, realpath(path, real) ? real : path);
+}
+
 static const char *file_of(cg_arena *arena, const cg_module *module) {
-    /* RPATH leaves paths such as torch/lib/../../nvidia, which would name the wrong package. */
-    char path[PATH_MAX];
-    bool resolve = !*module->path || *module->path != '/' || cg_contains(module->path, "/../");
-    if (resolve && realpath(*module->path ? module->path : "/proc/self/exe", path))
-        return cg_arena_copy(arena, path);
-    return *module->path ? cg_arena_copy(arena, module->path) : NULL;
+    return *module->path == '/' ? cg_arena_copy(arena, module->path)
+                                : resolved(arena, *module->path ? module->path : "/proc/self/exe");
+}
+
+/* RPATH leaves paths such as torch/lib/../../nvidia, which would name the wrong package. */
+static const char *tidy_path(cg_arena *arena, const char *path) {
+    return cg_contains(path, "/../") ? resolved(arena, path) : cg_arena_copy(arena, path);
 }
 
 const char *cg_module_path(cg_arena *arena, const void *address) {
     cg_module module;
-    return cg_module_at(address, &module) ? file_of(arena, &module) : NULL;
+    return cg_module_at(address, &module) ? tidy_path(arena, file_of(arena, &module)) : NULL;
 }
 
-/* A library that was rebuilt since it was loaded would give wrong names and lines. */
-static bool is_the_loaded_file(const cg_elf *elf, const cg_module *module) {
-    size_t size = module->segment_count * sizeof(Elf64_Phdr);
-    cg_bytes segments = cg_slice(elf->bytes, elf->header.e_phoff, size);
-    if (!segments.data || memcmp(segments.data, module->segments, size) != 0)
-        return false;
-    Elf64_Shdr note;
-    if (!cg_elf_find_section(elf, ".note.gnu.build-id", &note))
-        return true;
-    cg_bytes id = cg_elf_content(elf, &note);
-    const void *loaded = (const void *)(module->base + note.sh_addr);
-    return id.data && cg_module_holds(module, loaded) && memcmp(id.data, loaded, id.size) == 0;
+/* A build is known by its segments and by its notes, among which is the build id. */
+cg_code_place cg_start_of_module(cg_arena *arena, const cg_module *module) {
+    uint64_t identity = CG_HASH_SEED;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const Elf64_Phdr *segment = &module->segments[i];
+        const void *content = (const void *)(module->base + segment->p_vaddr);
+        identity = cg_mix(cg_mix(identity, segment->p_vaddr), segment->p_filesz);
+        if (segment->p_type == PT_NOTE && cg_module_holds(module, content))
+            identity = cg_hash(identity, content, segment->p_filesz);
+    }
+    return (cg_code_place){file_of(arena, module), identity, 0};
+}
+
+static uint64_t identity_of_file(const cg_elf *elf) {
+    uint64_t identity = CG_HASH_SEED;
+    Elf64_Phdr segment;
+    for (size_t i = 0; i < elf->header.e_phnum; i++) {
+        cg_bytes header =
+            cg_slice(elf->bytes, elf->header.e_phoff + i * sizeof segment, sizeof segment);
+        if (!header.data)
+            break;
+        memcpy(&segment, header.data, sizeof segment);
+        cg_bytes content = cg_slice(elf->bytes, segment.p_offset, segment.p_filesz);
+        identity = cg_mix(cg_mix(identity, segment.p_vaddr), segment.p_filesz);
+        if (segment.p_type == PT_NOTE)
+            identity = cg_hash(identity, content.data, content.size);
+    }
+    return identity;
 }
 
 /* One pass serves all the module's addresses: libtorch has about a million symbols. */
@@ -93,15 +113,16 @@ static void find_lines(cg_arena *arena, const cg_elf *elf, location *const *plac
     cg_dwarf_close(dwarf);
 }
 
-static void read_module(cg_arena *arena, location *const *places, size_t count,
-                        bool (*wants_lines)(const char *)) {
-    const char *path = file_of(arena, &places[0]->module);
+static void read_module(cg_arena *arena, const cg_code_place *module, location *const *places,
+                        size_t count, bool (*wants_lines)(const char *)) {
+    const char *path = tidy_path(arena, module->module);
     for (size_t i = 0; i < count; i++)
         places[i]->frame.module = path;
     cg_bytes file = {0};
     cg_elf elf;
+    /* A library that was rebuilt since it was loaded would give wrong names and lines. */
     if (path && cg_map_file(path, &file) && cg_elf_open(file, &elf) &&
-        is_the_loaded_file(&elf, &places[0]->module)) {
+        identity_of_file(&elf) == module->identity) {
         find_names(arena, &elf, places, count);
         if (wants_lines && wants_lines(path))
             find_lines(arena, &elf, places, count);
@@ -123,7 +144,7 @@ static cg_stack flatten(cg_arena *arena, const location *places, size_t count) {
     return stack;
 }
 
-cg_stack cg_symbolize(cg_arena *arena, void *const *addresses, size_t count,
+cg_stack cg_symbolize(cg_arena *arena, const cg_code_place *calls, size_t count,
                       bool (*wants_lines)(const char *module)) {
     cg_arena scratch = {0};
     location *places = cg_arena_alloc(&scratch, count * sizeof *places);
@@ -131,21 +152,17 @@ cg_stack cg_symbolize(cg_arena *arena, void *const *addresses, size_t count,
     if (!places || !group)
         count = 0;
     for (size_t i = 0; i < count; i++) {
-        /* A return address may belong to the next line, or the next function. */
-        const char *call = (const char *)addresses[i] - 1;
-        places[i].done = !cg_module_at(call, &places[i].module);
-        places[i].frame.offset = (uintptr_t)call - places[i].module.base;
-    }
-    for (size_t i = 0; i < count; i++) {
         size_t members = 0;
         for (size_t j = i; j < count; j++) {
-            if (!places[j].done && places[j].module.start == places[i].module.start) {
+            if (!places[j].done && calls[j].identity == calls[i].identity &&
+                cg_equal(calls[j].module, calls[i].module)) {
                 places[j].done = true;
+                places[j].frame.offset = calls[j].offset;
                 group[members++] = &places[j];
             }
         }
         if (members)
-            read_module(arena, group, members, wants_lines);
+            read_module(arena, &calls[i], group, members, wants_lines);
     }
     cg_stack stack = flatten(arena, places, count);
     cg_arena_free(&scratch);

@@ -1,11 +1,22 @@
-/* Turns return addresses into frames. */
+/* Turns places in machine code into frames. */
 #pragma once
 
+#include "real/modules.h"
 #include "report/finding.h"
 
-/* Frames for the addresses, innermost first, with one more for each inlined call. Lines are read
- * only for the modules that `wants_lines` accepts, since that is the slow part. It may be NULL. */
-cg_stack cg_symbolize(cg_arena *arena, void *const *addresses, size_t count,
+typedef struct {
+    const char *module;
+    uint64_t identity; /* of the build, since a file may be replaced while it is loaded */
+    uint64_t offset;
+} cg_code_place;
+
+/* Its `module` is NULL if memory has run out. */
+cg_code_place cg_start_of_module(cg_arena *arena, const cg_module *module);
+
+/* Frames for the places, innermost first, with one more for each inlined call. Only files are read,
+ * so the places may be another process's. Lines are read only for the modules that `wants_lines`
+ * accepts, since that is the slow part. It may be NULL. */
+cg_stack cg_symbolize(cg_arena *arena, const cg_code_place *places, size_t count,
                       bool (*wants_lines)(const char *module));
 
 /* A demangled copy of the name, or a plain copy if it cannot be demangled. NULL gives NULL. */

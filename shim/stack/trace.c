@@ -1,27 +1,41 @@
 #include "stack/trace.h"
 
-#include <execinfo.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "real/modules.h"
 #include "stack/python.h"
 
-#define MOST_ADDRESSES 128
+typedef struct {
+    cg_trace *trace;
+    const cg_return *returns;
+    size_t count, unplaced;
+} placing;
 
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
+static bool place_in_module(const cg_module *module, void *context) {
+    placing *state = context;
+    cg_code_place place = {0};
+    for (size_t i = 0; i < state->count; i++) {
+        /* A return address may belong to the next line, or the next function. */
+        uintptr_t call = state->returns[i].address - 1;
+        if (!cg_module_holds(module, (const void *)call))
+            continue;
+        if (!place.module && !cg_is_shim_code(call))
+            place = cg_start_of_module(&state->trace->arena, module);
+        place.offset = call - module->base;
+        state->trace->calls[i] = place;
+        state->unplaced--;
+    }
+    return state->unplaced == 0;
+}
 
-static void take_addresses(cg_trace *trace) {
-    void *addresses[MOST_ADDRESSES];
-    cg_gate_enter(&cg_loader_gate);
-    int count = backtrace(addresses, MOST_ADDRESSES);
-    cg_gate_leave(&cg_loader_gate);
-    trace->addresses = cg_arena_alloc(&trace->arena, (size_t)count * sizeof(void *));
-    for (int i = 0; trace->addresses && i < count; i++)
-        if ((uintptr_t)addresses[i] < (uintptr_t)__ehdr_start ||
-            (uintptr_t)addresses[i] > (uintptr_t)__etext)
-            trace->addresses[trace->address_count++] = addresses[i];
+static void place_calls(cg_trace *trace, const cg_return *returns, size_t count) {
+    trace->calls = cg_arena_alloc(&trace->arena, count * sizeof *trace->calls);
+    if (!trace->calls)
+        return;
+    cg_find_module(place_in_module, &(placing){trace, returns, count, count}, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (trace->calls[i].module)
+            trace->calls[trace->call_count++] = trace->calls[i];
 }
 
 /* Spares the search of other threads where it cannot matter. The native stack decides later. */
@@ -40,23 +54,38 @@ static uint64_t hash_stack(uint64_t hash, const cg_stack *stack) {
     return hash;
 }
 
-cg_trace *cg_take_trace(const char *label) {
+static bool is_interpreter(const cg_trace *trace, size_t index) {
+    const char *name = cg_base_name(trace->calls[index].module);
+    return trace->python.count && (cg_starts_with(name, "python") || cg_starts_with(name, "libpython"));
+}
+
+void cg_hash_trace(cg_trace *trace) {
+    /* The interpreter's own frames change as it specialises hot code, so they are left out. */
+    uint64_t hash = CG_HASH_SEED;
+    for (size_t i = 0; i < trace->call_count && !is_interpreter(trace, i); i++)
+        hash = cg_mix(cg_mix(hash, trace->calls[i].identity), trace->calls[i].offset);
+    trace->hash = hash_stack(hash_stack(hash, &trace->python), &trace->waiting);
+}
+
+cg_trace *cg_empty_trace(void) {
     cg_arena arena = {0};
     cg_trace *trace = cg_arena_alloc(&arena, sizeof *trace);
+    if (trace) {
+        trace->arena = arena;
+        trace->references = 1;
+    }
+    return trace;
+}
+
+cg_trace *cg_take_trace(const cg_return *returns, size_t count) {
+    cg_trace *trace = cg_empty_trace();
     if (!trace)
         return NULL;
-    trace->arena = arena;
-    trace->references = 1;
-    trace->label = label && *label ? cg_arena_copy(&trace->arena, label) : NULL;
-    take_addresses(trace);
+    place_calls(trace, returns, count);
     trace->python = cg_python_stack(&trace->arena);
     if (may_be_autograd_thread(&trace->python))
         trace->waiting = cg_python_stack_in_backward(&trace->arena);
-
-    /* The interpreter's own frames change as it specialises hot code, so they are left out. */
-    size_t stable = trace->python.count && trace->address_count > 8 ? 8 : trace->address_count;
-    trace->hash = cg_hash(CG_HASH_SEED, (const void *)trace->addresses, stable * sizeof(void *));
-    trace->hash = hash_stack(hash_stack(trace->hash, &trace->python), &trace->waiting);
+    cg_hash_trace(trace);
     return trace;
 }
 

@@ -1,24 +1,31 @@
-/* Where a call came from, taken quickly and explained later. A trace owns copies of the Python
- * names, so it outlives the code objects. It is immutable, and shared by counting references. */
+/* Where a call came from, taken now and explained later. A trace owns copies of the Python names
+ * and holds native frames by file, so it outlives code objects, libraries and the process itself.
+ * It is immutable once shared, and shared by counting references. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "report/finding.h"
+#include "stack/symbols.h"
+#include "stack/unwind.h"
 
 typedef struct {
     cg_arena arena;
     atomic_int references;
-    uint64_t hash;    /* equal for calls from the same place */
-    void **addresses; /* return addresses outside the shim, innermost first */
-    size_t address_count;
+    uint64_t hash;        /* equal for calls from the same place */
+    cg_code_place *calls; /* outside the shim, innermost first */
+    size_t call_count;
     cg_stack python;
     cg_stack waiting; /* see cg_python_stack_in_backward */
     const char *label;
 } cg_trace;
 
-/* Traces the calling thread. Returns NULL when memory runs out. `label` may be NULL. */
-cg_trace *cg_take_trace(const char *label);
+/* These return NULL when memory runs out. */
+cg_trace *cg_empty_trace(void);
+/* Traces the calling thread, given what cg_unwind found. */
+cg_trace *cg_take_trace(const cg_return *returns, size_t count);
+
+/* Sets the hash of a trace that was filled in by hand. */
+void cg_hash_trace(cg_trace *trace);
 
 /* Both accept NULL. */
 cg_trace *cg_share_trace(cg_trace *trace);

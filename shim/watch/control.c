@@ -47,7 +47,11 @@ cg_trace *cg_trace_here(void) {
     cg_lock_take(&label_lock);
     memcpy(label, current_label, sizeof label);
     cg_lock_release(&label_lock);
-    return cg_take_trace(label);
+    cg_return returns[CG_MOST_RETURNS];
+    cg_trace *trace = cg_take_trace(returns, cg_unwind(returns));
+    if (trace && label[0])
+        trace->label = cg_arena_copy(&trace->arena, label);
+    return trace;
 }
 
 void cg_control_after_fork(void) {
