@@ -6,7 +6,7 @@ require(LIBDW_INCLUDE_DIR libdw-dev elfutils-devel)
 
 # What the command and the unit tests share with the shim.
 file(GLOB core_sources CONFIGURE_DEPENDS
-     base/*.c diagnose/*.c probe/*.c real/*.c report/*.c stack/*.c)
+     base/*.c diagnose/*.c journal/*.c probe/*.c real/*.c report/*.c stack/*.c)
 add_library(cudaguard_core STATIC ${core_sources})
 target_include_directories(cudaguard_core PUBLIC . ../include)
 target_compile_options(cudaguard_core PUBLIC -fasynchronous-unwind-tables -ftls-model=initial-exec

@@ -49,6 +49,7 @@ class Result:
 
 def clean_environment():
     ours = ("CUDAGUARD_", "SIMGPU_", "CUDA_LAUNCH", "PYTORCH_", "LD_PRELOAD", "RANK", "NO_COLOR")
+    ours += ("PYTEST_", "GITHUB_", "SLURM_")
     return {key: value for key, value in os.environ.items() if not key.startswith(ours)}
 
 

@@ -72,6 +72,19 @@ static bool is_control(uint32_t character) {
            (character >= 0x2066 && character <= 0x2069);
 }
 
+/* CI runners obey a line that starts with "::", or that has "##[" or "##vso[" anywhere. */
+static bool completes_ci_command(const cg_buffer *buffer, uint32_t character) {
+    const char *end = buffer->data ? buffer->data + buffer->length : NULL;
+    if (character == '[')
+        return (buffer->length >= 2 && cg_equal(end - 2, "##")) ||
+               (buffer->length >= 5 && cg_equal(end - 5, "##vso"));
+    if (character != ':' || buffer->length == 0 || *--end != ':')
+        return false;
+    while (end > buffer->data && (end[-1] == ' ' || (unsigned char)end[-1] >= 0x80))
+        end--;
+    return end == buffer->data || end[-1] == '\n';
+}
+
 void cg_buffer_put_printable(cg_buffer *buffer, const char *text) {
     while (text && *text) {
         uint32_t character;
@@ -80,7 +93,7 @@ void cg_buffer_put_printable(cg_buffer *buffer, const char *text) {
             cg_buffer_printf(buffer, "\\x%02x", (unsigned char)*text);
         else if (character == '\t')
             cg_buffer_puts(buffer, "    ");
-        else if (is_control(character))
+        else if (is_control(character) || completes_ci_command(buffer, character))
             cg_buffer_printf(buffer, character < 0x80 ? "\\x%02x" : "\\u%04x", character);
         else
             cg_buffer_append(buffer, text, length);
@@ -97,13 +110,23 @@ void cg_buffer_put_json(cg_buffer *buffer, const char *text) {
             cg_buffer_puts(buffer, "\\ufffd");
         else if (character == '"' || character == '\\')
             cg_buffer_printf(buffer, "\\%c", *text);
-        else if (is_control(character))
+        else if (is_control(character) || (character == '[' && completes_ci_command(buffer, '[')))
             cg_buffer_printf(buffer, "\\u%04x", character);
         else
             cg_buffer_append(buffer, text, length);
         text += length ? length : 1;
     }
     cg_buffer_puts(buffer, "\"");
+}
+
+void cg_buffer_put_shell_word(cg_buffer *buffer, const char *text) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    const char *quote = *text && !text[strspn(text, plain)] ? "" : "'";
+    cg_buffer_puts(buffer, quote);
+    for (; *text; text++)
+        cg_buffer_append(buffer, *text == '\'' ? "'\\''" : text, *text == '\'' ? 4 : 1);
+    cg_buffer_puts(buffer, quote);
 }
 
 void cg_buffer_free(cg_buffer *buffer) {

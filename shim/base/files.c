@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -7,6 +8,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,9 +94,9 @@ bool cg_write_all(int descriptor, const char *data, size_t length) {
     return written;
 }
 
-static bool write_file(const char *path, int flags, const char *data, size_t length) {
+static bool write_file(const char *path, int flags, mode_t mode, const char *data, size_t length) {
     flags |= O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
-    int descriptor = open(path, flags, 0666);
+    int descriptor = open(path, flags, mode);
     if (descriptor < 0)
         return false;
     bool written = cg_write_all(descriptor, data, length);
@@ -102,21 +104,29 @@ static bool write_file(const char *path, int flags, const char *data, size_t len
 }
 
 bool cg_append_file(const char *path, const char *data, size_t length) {
-    return write_file(path, O_APPEND, data, length);
+    return write_file(path, O_APPEND, 0666, data, length);
 }
 
-bool cg_replace_file(const char *path, const char *data, size_t length) {
+static bool replace_file(const char *path, mode_t mode, const char *data, size_t length) {
     char partial[PATH_MAX];
     if (snprintf(partial, sizeof partial, "%s.partial", path) >= (int)sizeof partial) {
         errno = ENAMETOOLONG;
         return false;
     }
-    if (write_file(partial, O_TRUNC | O_NOFOLLOW, data, length) && rename(partial, path) == 0)
+    if (write_file(partial, O_TRUNC | O_NOFOLLOW, mode, data, length) && rename(partial, path) == 0)
         return true;
     int error = errno;
     unlink(partial);
     errno = error;
     return false;
+}
+
+bool cg_replace_file(const char *path, const char *data, size_t length) {
+    return replace_file(path, 0666, data, length);
+}
+
+bool cg_replace_private_file(const char *path, const char *data, size_t length) {
+    return replace_file(path, 0600, data, length);
 }
 
 bool cg_make_folder(const char *path) {
@@ -137,6 +147,22 @@ bool cg_make_folder(const char *path) {
         return false;
     errno = ENOTDIR;
     return S_ISDIR(status.st_mode);
+}
+
+bool cg_list_folder(const char *folder, const char *suffix,
+                    void (*visit)(const char *path, void *context), void *context) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
+        if (cg_ends_with(entries[i]->d_name, suffix))
+            visit(path, context);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free((void *)entries);
+    return count >= 0;
 }
 
 bool cg_stderr_is_open(void) {

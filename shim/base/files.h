@@ -22,9 +22,15 @@ bool cg_append_file(const char *path, const char *data, size_t length);
 
 /* A reader sees the old content or the new, never a part. */
 bool cg_replace_file(const char *path, const char *data, size_t length);
+bool cg_replace_private_file(const char *path, const char *data, size_t length);
 
 /* Creates a folder and its parents. */
 bool cg_make_folder(const char *path);
+
+/* Calls `visit` with the path of each entry whose name ends in `suffix`, in order of name. Returns
+ * false if the folder cannot be read. */
+bool cg_list_folder(const char *folder, const char *suffix,
+                    void (*visit)(const char *path, void *context), void *context);
 
 /* Whether descriptor 2 is still standard error, and not a file that took its number. */
 bool cg_stderr_is_open(void);

@@ -2,6 +2,7 @@
  * which a pthread mutex cannot. A zeroed lock is free. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -23,6 +24,19 @@ static inline void cg_lock_take(cg_lock *lock) {
 
 static inline void cg_lock_release(cg_lock *lock) {
     atomic_store_explicit(&lock->held, false, memory_order_release);
+}
+
+/* For a section with file calls, where a cancelled thread would keep the lock for ever. */
+static inline int cg_lock_for_files(cg_lock *lock) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    cg_lock_take(lock);
+    return cancel_state;
+}
+
+static inline void cg_unlock_after_files(cg_lock *lock, int cancel_state) {
+    cg_lock_release(lock);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Frees the lock in a forked child. Returns whether it was held, in which case the data that it

@@ -4,23 +4,6 @@
 
 #define FIRST_SLOT_COUNT 256
 
-static const void *key_of(const void *entry) {
-    return *(const void *const *)entry;
-}
-
-/* The key's entry, or the empty slot where it would go. */
-static void *slot_for(const cg_pointer_map *map, const void *key) {
-    size_t index = cg_pointer_slot(key, map->slot_count);
-    while (key_of(cg_map_slot(map, index)) && key_of(cg_map_slot(map, index)) != key)
-        index = (index + 1) & (map->slot_count - 1);
-    return cg_map_slot(map, index);
-}
-
-void *cg_map_find(const cg_pointer_map *map, const void *key) {
-    void *entry = map->slot_count && key ? slot_for(map, key) : NULL;
-    return entry && key_of(entry) ? entry : NULL;
-}
-
 static bool make_room(cg_pointer_map *map) {
     if (map->count * 4 < map->slot_count * 3)
         return true;
@@ -31,8 +14,8 @@ static bool make_room(cg_pointer_map *map) {
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < map->slot_count; i++)
-        if (key_of(cg_map_slot(map, i)))
-            memcpy(slot_for(&grown, key_of(cg_map_slot(map, i))), cg_map_slot(map, i),
+        if (cg_map_key_of(cg_map_slot(map, i)))
+            memcpy(cg_map_slot_for(&grown, cg_map_key_of(cg_map_slot(map, i))), cg_map_slot(map, i),
                    map->entry_size);
     free(map->slots);
     *map = grown;
@@ -44,15 +27,16 @@ void *cg_map_put(cg_pointer_map *map, const void *key) {
     if (entry || !key || !make_room(map))
         return entry;
     map->count++;
-    return memcpy(slot_for(map, key), (const void *)&key, sizeof key);
+    return memcpy(cg_map_slot_for(map, key), (const void *)&key, sizeof key);
 }
 
 /* Later entries of the run move back into the gap, if their own slot is not past it. */
 void cg_map_remove(cg_pointer_map *map, void *entry) {
     size_t mask = map->slot_count - 1;
     size_t gap = (size_t)((char *)entry - map->slots) / map->entry_size;
-    for (size_t next = (gap + 1) & mask; key_of(cg_map_slot(map, next)); next = (next + 1) & mask) {
-        size_t home = cg_pointer_slot(key_of(cg_map_slot(map, next)), map->slot_count);
+    for (size_t next = (gap + 1) & mask; cg_map_key_of(cg_map_slot(map, next));
+         next = (next + 1) & mask) {
+        size_t home = cg_pointer_slot(cg_map_key_of(cg_map_slot(map, next)), map->slot_count);
         if (((next - home) & mask) >= ((next - gap) & mask)) {
             memcpy(cg_map_slot(map, gap), cg_map_slot(map, next), map->entry_size);
             gap = next;
@@ -60,4 +44,9 @@ void cg_map_remove(cg_pointer_map *map, void *entry) {
     }
     memset(cg_map_slot(map, gap), 0, map->entry_size);
     map->count--;
+}
+
+void cg_map_clear(cg_pointer_map *map) {
+    free(map->slots);
+    cg_map_abandon(map);
 }

@@ -113,12 +113,20 @@ static bool parse_values(const char *value, cg_settings *settings) {
     return true;
 }
 
-static bool parse_assert_text(const char *value, cg_settings *settings) {
+static bool parse_switch(const char *value, bool *setting) {
     bool on = cg_equal(value, "on") || cg_equal(value, "1");
     if (!on && !cg_equal(value, "off") && !cg_equal(value, "0"))
         return false;
-    settings->assert_text = on;
+    *setting = on;
     return true;
+}
+
+static bool parse_assert_text(const char *value, cg_settings *settings) {
+    return parse_switch(value, &settings->assert_text);
+}
+
+static bool parse_journal(const char *value, cg_settings *settings) {
+    return parse_switch(value, &settings->journal);
 }
 
 const cg_setting cg_setting_table[] = {
@@ -140,11 +148,13 @@ const cg_setting cg_setting_table[] = {
      "a whole number of MiB, or 0 for none", parse_values},
     {"CUDAGUARD_ASSERT_TEXT", "assert-text", "on|off",
      "read assertions as the driver prints them (default on)", "on or off", parse_assert_text},
+    {"CUDAGUARD_JOURNAL", "journal", "on|off",
+     "keep launches in a file, for hangs and attach (default on)", "on or off", parse_journal},
     {0},
 };
 
 static cg_settings current = {
-    .wait_limit = 2 * CG_SECOND, .values_limit = 16 << 20, .assert_text = true};
+    .wait_limit = 2 * CG_SECOND, .values_limit = 16 << 20, .assert_text = true, .journal = true};
 
 /* Not unsetenv: a shell replaces that with its own, which does nothing before main(). */
 static void remove_variable(const char *name) {
@@ -173,8 +183,10 @@ static void read_environment(void) {
     errno = saved_errno;
 }
 
-const cg_settings *cg_get_settings(void) {
+_Atomic(const cg_settings *) cg_known_settings;
+
+const cg_settings *cg_read_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_environment);
-    return &current;
+    return cg_known_settings = &current;
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t sync_after_time; /* nanoseconds */
     size_t values_limit;      /* bytes */
     bool assert_text;
+    bool journal;
 
     /* Not settings, but read with them. */
     const char *run;          /* the id that `cudaguard run` gave this job, or NULL */
@@ -41,7 +42,13 @@ extern const cg_setting cg_setting_table[];
 
 /* Reads the environment on first use. A bad value gets one line on standard error and is taken
  * out of the environment, so that child processes do not repeat the line. Thread-safe. */
-const cg_settings *cg_get_settings(void);
+const cg_settings *cg_read_settings(void);
+extern _Atomic(const cg_settings *) cg_known_settings;
+
+static inline const cg_settings *cg_get_settings(void) {
+    const cg_settings *known = cg_known_settings;
+    return known ? known : cg_read_settings();
+}
 
 /* Reads "2", "0.5" or "90s", as nanoseconds. */
 bool cg_parse_seconds(const char *text, uint64_t *duration);

@@ -57,6 +57,7 @@ typedef struct {
     const char *kernel; /* demangled */
     bool in_python;
     bool from_log;
+    bool was_traced; /* so no values were copied */
     int python_minor;
     const char *python_function; /* the innermost */
     cg_gpu gpu;

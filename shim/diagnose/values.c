@@ -184,7 +184,7 @@ void cg_diagnose_values(const cg_facts *facts, cg_finding *finding) {
                    "The tensor was too large to copy (%s). To see the value, run with "
                    "CUDAGUARD_VALUES=%zu.",
                    cg_size(values->bytes).text, (values->bytes >> 20) + 1);
-    else if (facts->in_python)
+    else if (facts->in_python && !facts->was_traced)
         cg_add_fix(finding,
                    "To see the value, run this batch on the CPU, where the error names it.");
 }

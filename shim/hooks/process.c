@@ -3,18 +3,20 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "real/loader.h"
 #include "watch/allocations.h"
 #include "watch/assertion_tap.h"
 #include "watch/control.h"
+#include "watch/events.h"
 #include "watch/failures.h"
 #include "watch/faults.h"
 #include "watch/findings.h"
 #include "watch/graphs.h"
 #include "watch/inquiry.h"
-#include "watch/open_launches.h"
-#include "watch/thread.h"
+#include "watch/streams.h"
 #include "watch/wait.h"
 
 static void before_fork(void) {
@@ -35,7 +37,9 @@ static void in_child(void) {
     cg_threads_after_fork();
     cg_control_after_fork();
     cg_kernels_after_fork();
-    cg_open_launches_after_fork();
+    cg_journal_after_fork();
+    cg_streams_after_fork();
+    cg_events_after_fork();
     cg_graphs_after_fork();
     cg_allocations_after_fork();
     cg_assertion_tap_after_fork();
@@ -48,12 +52,27 @@ static void in_child(void) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     cg_findings_at_exit(status & 0xff);
+    cg_end_journal(status & 0xff);
 }
+
+static void (*next_exit)(int);
+
+/* Python's multiprocessing ends its workers this way, and they must not look killed. */
+CG_EXPORT void _exit(int status) {
+    cg_end_journal(status & 0xff);
+    if (next_exit)
+        next_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+CG_EXPORT void _Exit(int status) __attribute__((alias("_exit")));
 
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     cg_get_settings();
     cg_targets_start();
+    next_exit = (void (*)(int))cg_resolve_target(NULL, &(cg_import){"_exit", NULL}, NULL);
     pthread_atfork(before_fork, in_parent, in_child);
     on_exit(at_exit, NULL);
     errno = saved_errno;

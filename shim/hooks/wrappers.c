@@ -2,7 +2,7 @@
 #include "hooks/wrappers.h"
 
 #include "hooks/look_up.h"
-#include "watch/call.h"
+#include "watch/passage.h"
 
 #define CALLER __builtin_return_address(0)
 
@@ -10,7 +10,7 @@
 #define NO_LIBRARY(is_driver) ((is_driver) ? CG_ERROR_NO_DEVICE : CG_ERROR_INSUFFICIENT_DRIVER)
 
 /* Wrappers return the whole register, because registration gives a pointer, or nothing. */
-static inline intptr_t finish(cg_call *call, intptr_t result) {
+static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result) {
     cg_role role = call->hook->role;
     if (role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE) {
         cg_call_leave(call, CG_SUCCESS);
@@ -22,23 +22,43 @@ static inline intptr_t finish(cg_call *call, intptr_t result) {
     return status;
 }
 
-#define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...) \
-    intptr_t function parameters {                                                        \
-        intptr_t(*real) parameters = (target);                                            \
-        if (!real)                                                                        \
-            return NO_LIBRARY(is_driver);                                                 \
-        cg_call call = {                                                                  \
-            .hook = &hook_##symbol, .version = (runtime), .caller = CALLER, __VA_ARGS__}; \
-        cg_call_enter(&call);                                                             \
-        return finish(&call, real arguments);                                             \
+/* One member of the call's description, which the compiler does not build for this. */
+#define DETAIL(member, ...) (cg_call){.hook = NULL, __VA_ARGS__}.member
+
+#define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...)          \
+    intptr_t function parameters {                                                                 \
+        cg_thread *thread = cg_this_thread();                                                      \
+        intptr_t(*real) parameters = (target);                                                     \
+        if (!real)                                                                                 \
+            return NO_LIBRARY(is_driver);                                                          \
+        cg_passage passage = cg_passage_of(                                                        \
+            hook_##symbol.role, thread, DETAIL(kernel, __VA_ARGS__), DETAIL(blocks, __VA_ARGS__)); \
+        if (passage == CG_STRAIGHT)                                                                \
+            return real arguments;                                                                 \
+        intptr_t outcome = 0;                                                                      \
+        if (passage == CG_QUIET) {                                                                 \
+            thread->call = &cg_quiet_call;                                                         \
+            outcome = real arguments;                                                              \
+            thread->call = NULL;                                                                   \
+            if (cg_ends_quietly(&hook_##symbol, thread, DETAIL(stream, __VA_ARGS__),               \
+                                (int)outcome))                                                     \
+                return outcome;                                                                    \
+        }                                                                                          \
+        cg_call call = {.hook = &hook_##symbol,                                                    \
+                        .version = (runtime),                                                      \
+                        .caller = CALLER,                                                          \
+                        .was_quiet = passage == CG_QUIET,                                          \
+                        __VA_ARGS__};                                                              \
+        cg_call_enter(&call);                                                                      \
+        return finish(&call, call.was_quiet ? outcome : real arguments);                           \
     }
 
 /* A single @ makes the version a non-default one. Linked references bind to it, while dlsym does
  * not see it, and so finds CUDA only where it would have without the shim. */
-#define EXPORTED(id, version, runtime, symbol, ...)                                        \
-    static const cg_import import_##id##_##symbol = {#symbol, runtime};                    \
-    __asm__(".symver cg_" #id "_" #symbol ", " #symbol "@" version);                       \
-    CG_EXPORT WRAPPER(cg_##id##_##symbol, cg_call_target(&import_##id##_##symbol, CALLER), \
+#define EXPORTED(id, version, runtime, symbol, ...)                                                \
+    static const cg_import import_##id##_##symbol = {#symbol, runtime};                            \
+    __asm__(".symver cg_" #id "_" #symbol ", " #symbol "@" version);                               \
+    CG_EXPORT WRAPPER(cg_##id##_##symbol, cg_call_target(thread, &import_##id##_##symbol, CALLER), \
                       runtime, symbol, __VA_ARGS__)
 
 #define HOOK(symbol, per_thread, name, role, is_driver) \

@@ -1,9 +1,15 @@
 #include "probe/process.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+#define LONGEST_COMMAND 300
 
 /* The innermost launcher first: torchrun may itself run under mpirun or srun. */
 static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
@@ -45,4 +51,33 @@ cg_process cg_probe_process(void) {
     clock_gettime(CLOCK_REALTIME, &now);
     cg_format_time(now.tv_sec, (int)(now.tv_nsec / 1000000), process.time);
     return process;
+}
+
+/* Containers on one folder may share a host name and a pid, so the time is part of the name. */
+cg_file_name cg_own_file_name(void) {
+    cg_process process = cg_probe_process();
+    for (char *slash = process.host; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    cg_file_name name;
+    snprintf(name.text, sizeof name.text, "%s-%d-%" PRIx64, process.host, process.pid, cg_now());
+    return name;
+}
+
+bool cg_put_command_line(cg_buffer *out, int pid) {
+    char path[32];
+    char words[LONGEST_COMMAND + 1] = "";
+    size_t size;
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int descriptor = cg_open_regular(path, &size);
+    if (descriptor < 0)
+        return false;
+    ssize_t length = read(descriptor, words, LONGEST_COMMAND);
+    close(descriptor);
+    if (length <= 0 || length == LONGEST_COMMAND)
+        return false;
+    for (const char *word = words; word < words + length; word += strlen(word) + 1) {
+        cg_buffer_puts(out, word == words ? "" : " ");
+        cg_buffer_put_shell_word(out, word);
+    }
+    return true;
 }

@@ -26,7 +26,7 @@ typedef struct {
 #define CG_STREAM_LEGACY ((void *)1)
 #define CG_STREAM_PER_THREAD ((void *)2)
 
-enum { CG_CAPTURE_MODE_RELAXED = 2 };
+enum { CG_CAPTURE_MODE_RELAXED = 2, CG_STREAM_NON_BLOCKING = 1, CG_COPY_TO_HOST = 2 };
 
 enum {
     CG_ATTRIBUTE_MAX_THREADS = 1,
@@ -85,6 +85,8 @@ typedef struct {
     X(cuMemGetInfo_v2, size_t *free, size_t *total)                                       \
     X(cuMemcpyDtoHAsync_v2, void *to, const void *from, size_t size, void *stream)        \
     X(cuStreamGetCaptureInfo, void *stream, int *status, uint64_t *id)                    \
+    X(cuStreamGetCtx, void *stream, void **context)                                       \
+    X(cuStreamGetFlags, void *stream, unsigned *flags)                                    \
     X(cuStreamIsCapturing, void *stream, int *status)                                     \
     X(cuStreamQuery, void *stream)                                                        \
     X(cuStreamSynchronize, void *stream)                                                  \

@@ -17,10 +17,8 @@ bool cg_find_driver(cg_module *module) {
     return cg_find_module(is_driver, NULL, module);
 }
 
-const cg_driver *cg_refresh_driver(cg_driver *driver) {
+const cg_driver *cg_fill_in_driver(cg_driver *driver) {
     unsigned generation = atomic_load_explicit(&cg_unload_generation, memory_order_relaxed);
-    if (driver->generation == generation)
-        return driver;
     *driver = (cg_driver){0};
     cg_module module;
     if (!cg_find_driver(&module))
@@ -45,11 +43,6 @@ const char *cg_driver_path(void) {
     if (cg_find_driver(&module))
         cg_remember_driver(&module);
     return remembered_path;
-}
-
-void *cg_current_context(const cg_driver *driver) {
-    void *context = NULL;
-    return CG_DRIVER_OK(driver, cuCtxGetCurrent, &context) ? context : NULL;
 }
 
 int cg_relax_capture_mode(const cg_driver *driver) {

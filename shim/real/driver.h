@@ -17,8 +17,12 @@ typedef struct {
 #define CG_DRIVER_OK(driver, name, ...) \
     ((driver)->name && (driver)->name(__VA_ARGS__) == CG_SUCCESS)
 
+const cg_driver *cg_fill_in_driver(cg_driver *driver);
+
 /* Fills in or renews the copy, and returns it. */
-const cg_driver *cg_refresh_driver(cg_driver *driver);
+static inline const cg_driver *cg_refresh_driver(cg_driver *driver) {
+    return driver->generation == cg_unload_generation ? driver : cg_fill_in_driver(driver);
+}
 
 bool cg_is_driver(const cg_module *module);
 bool cg_find_driver(cg_module *module);
@@ -29,7 +33,10 @@ void cg_remember_driver(const cg_module *module);
 const char *cg_driver_path(void);
 
 /* The calling thread's context, or NULL. */
-void *cg_current_context(const cg_driver *driver);
+static inline void *cg_current_context(const cg_driver *driver) {
+    void *context = NULL;
+    return CG_DRIVER_OK(driver, cuCtxGetCurrent, &context) ? context : NULL;
+}
 
 /* Lets this thread query CUDA while another captures a graph. Returns the mode to restore. */
 int cg_relax_capture_mode(const cg_driver *driver);

@@ -98,6 +98,20 @@ void cg_add_strings(cg_finding *finding, const char *key, const char *const *tex
     cg_add_json_buffer(finding, key, &json);
 }
 
+bool cg_add_later_test(cg_finding *finding, const char *test) {
+    size_t count = finding->later_test_count;
+    if (count == CG_MOST_LATER_TESTS || cg_equal(test, finding->test) ||
+        (count && cg_equal(test, finding->later_tests[count - 1])))
+        return false;
+    if (!finding->later_tests)
+        finding->later_tests =
+            (const char **)cg_arena_alloc(&finding->arena, CG_MOST_LATER_TESTS * sizeof test);
+    const char *copy = finding->later_tests ? cg_arena_copy(&finding->arena, test) : NULL;
+    if (copy)
+        finding->later_tests[finding->later_test_count++] = copy;
+    return copy != NULL;
+}
+
 cg_short_text cg_size(uint64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     cg_short_text size;

@@ -32,6 +32,12 @@ typedef struct {
     cg_frame site;
 } cg_suspect;
 
+typedef struct {
+    const char *host;
+    int pid, rank;
+    bool has_rank;
+} cg_process_id;
+
 /* A figure for programs. The value is JSON text. */
 typedef struct {
     const char *key, *json;
@@ -59,6 +65,7 @@ typedef struct {
     cg_certainty certainty;
     cg_if_job_fails if_job_fails;
     bool is_unreported; /* an error that is left for `run` to complete and print */
+    bool is_effect;     /* a note that follows from the first finding */
 
     cg_frame site;
     cg_frame python_site;  /* where the site is native code that Python called */
@@ -72,7 +79,7 @@ typedef struct {
     size_t evidence_count;
     cg_detail details[16];
     size_t detail_count;
-    cg_suspect suspects[16];
+    cg_suspect *suspects;
     size_t suspect_count;
     cg_lines fixes, notes;
 
@@ -82,6 +89,12 @@ typedef struct {
     const char *host, *run, *time;
     int pid, rank;
     bool has_rank;
+    cg_process_id *processes; /* if it was folded from several */
+    size_t process_count;
+
+    const char *test;
+    const char **later_tests; /* that were given this fault's error */
+    size_t later_test_count;
 } cg_finding;
 
 static inline bool cg_frame_is_known(const cg_frame *frame) {
@@ -108,6 +121,22 @@ void cg_add_number(cg_finding *finding, const char *key, int64_t number);
 void cg_add_count(cg_finding *finding, const char *key, uint64_t count);
 void cg_add_string(cg_finding *finding, const char *key, const char *text);
 void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count);
+
+#define CG_MOST_LATER_TESTS 1000
+
+/* Returns false if the test is the finding's own, or was the last to be added, or does not fit. */
+bool cg_add_later_test(cg_finding *finding, const char *test);
+
+static inline cg_process_id cg_process_of(const cg_finding *finding) {
+    return (cg_process_id){finding->host, finding->pid, finding->rank, finding->has_rank};
+}
+
+static inline void cg_set_process(cg_finding *finding, cg_process_id process) {
+    finding->host = process.host;
+    finding->pid = process.pid;
+    finding->rank = process.rank;
+    finding->has_rank = process.has_rank;
+}
 
 /* "1.50 GiB". Returned by value, for use in an argument list: cg_size(bytes).text */
 typedef struct {

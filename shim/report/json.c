@@ -59,13 +59,23 @@ static void put_stack(cg_buffer *out, const char *key, const cg_stack *stack) {
     cg_buffer_puts(out, "]");
 }
 
-static void put_lines(cg_buffer *out, const char *key, const cg_lines *lines) {
+static void put_texts(cg_buffer *out, const char *key, const char *const *texts, size_t count) {
     open_value(out, key, "[");
-    for (size_t i = 0; i < lines->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         separate(out);
-        cg_buffer_put_json(out, lines->lines[i]);
+        cg_buffer_put_json(out, texts[i]);
     }
     cg_buffer_puts(out, "]");
+}
+
+static void put_process(cg_buffer *out, const char *key, cg_process_id process) {
+    open_value(out, key, "{");
+    put_string(out, "host", process.host);
+    if (process.pid)
+        put_number(out, "pid", process.pid);
+    if (process.has_rank)
+        put_number(out, "rank", process.rank);
+    cg_buffer_puts(out, "}");
 }
 
 static void put_suspects(cg_buffer *out, const cg_finding *finding) {
@@ -93,8 +103,8 @@ static void put_explanation(cg_buffer *out, const cg_finding *finding) {
         cg_buffer_puts(out, "}");
     }
     cg_buffer_puts(out, "]");
-    put_lines(out, "fixes", &finding->fixes);
-    put_lines(out, "notes", &finding->notes);
+    put_texts(out, "fixes", finding->fixes.lines, finding->fixes.count);
+    put_texts(out, "notes", finding->notes.lines, finding->notes.count);
 }
 
 static void put_origin(cg_buffer *out, const cg_finding *finding) {
@@ -106,15 +116,17 @@ static void put_origin(cg_buffer *out, const cg_finding *finding) {
             put_stack(out, "waiting", &finding->waiting);
         cg_buffer_puts(out, "}");
     }
-    if (finding->pid || finding->has_rank) {
-        open_value(out, "process", "{");
-        put_string(out, "host", finding->host);
-        if (finding->pid)
-            put_number(out, "pid", finding->pid);
-        if (finding->has_rank)
-            put_number(out, "rank", finding->rank);
-        cg_buffer_puts(out, "}");
+    if (finding->pid || finding->has_rank)
+        put_process(out, "process", cg_process_of(finding));
+    if (finding->process_count) {
+        open_value(out, "processes", "[");
+        for (size_t i = 0; i < finding->process_count; i++)
+            put_process(out, NULL, finding->processes[i]);
+        cg_buffer_puts(out, "]");
     }
+    put_string(out, "test", finding->test);
+    if (finding->later_test_count)
+        put_texts(out, "later_tests", finding->later_tests, finding->later_test_count);
     put_string(out, "label", finding->label);
     put_string(out, "run", finding->run);
     put_string(out, "time", finding->time);
@@ -129,6 +141,8 @@ static void put_finding(cg_buffer *out, const cg_finding *finding) {
     put_string(out, "if_job_fails", cg_if_job_fails_names[finding->if_job_fails]);
     if (finding->is_unreported)
         open_value(out, "unreported", "true");
+    if (finding->is_effect)
+        open_value(out, "effect", "true");
     cg_write_json_frame(out, "site", &finding->site);
     cg_write_json_frame(out, "python_site", &finding->python_site);
     cg_write_json_frame(out, "library_site", &finding->library_site);

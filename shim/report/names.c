@@ -80,3 +80,10 @@ const char *cg_short_path(const char *path, const char *folder) {
         return path + strlen(folder) + 1;
     return path;
 }
+
+bool cg_is_notebook_cell(const char *path) {
+    const char *folder = path ? strstr(path, "/ipykernel_") : NULL;
+    const char *rest = folder ? folder + strlen("/ipykernel_") : NULL;
+    return cg_starts_with(path, "<ipython-input-") ||
+           (rest && cg_equal(rest + strspn(rest, "0123456789/"), ".py"));
+}

@@ -18,3 +18,6 @@ const char *cg_path_in_packages(const char *path);
 
 /* The path from its package on, or else relative to `folder` (which may be NULL). */
 const char *cg_short_path(const char *path, const char *folder);
+
+/* IPython gives each cell a file name, though there is no such file. */
+bool cg_is_notebook_cell(const char *path);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "report/names.h"
+#include "report/processes.h"
 
 #define MOST_PYTHON_ROWS 12
 #define MOST_NATIVE_ROWS 8
@@ -34,9 +35,10 @@ static void put_coloured(const page *to, const char *colour, const char *text) {
         cg_buffer_puts(to->out, "\033[0m");
 }
 
-/* "train.py:31 in step", or as much of it as is known. */
 static void put_place(const page *to, const cg_frame *frame) {
-    if (frame->file) {
+    if (cg_is_notebook_cell(frame->file)) {
+        cg_buffer_printf(to->out, "notebook cell, line %d", frame->line);
+    } else if (frame->file) {
         cg_buffer_put_printable(to->out, cg_short_path(frame->file, to->style->folder));
         if (frame->line > 0)
             cg_buffer_printf(to->out, ":%d", frame->line);
@@ -63,16 +65,18 @@ static void put_label(const page *to, const char *label) {
 static void put_row(const page *to, const char *label, const char *text) {
     cg_buffer printable = {0};
     cg_buffer_put_printable(&printable, text);
-    for (const char *rest = printable.data; rest && *rest; label = "") {
+    for (char *rest = printable.data; rest && *rest; label = "") {
         size_t length = strlen(rest);
         if (length > ROW_WIDTH && !cg_starts_with(text, "  ")) {
             const char *space = memrchr(rest, ' ', ROW_WIDTH + 1);
             length = space ? (size_t)(space - rest) : strcspn(rest, " ");
         }
         put_label(to, label);
-        cg_buffer_append(to->out, rest, length);
+        char *next = rest + length + strspn(rest + length, " ");
+        rest[length] = '\0';
+        cg_buffer_put_printable(to->out, rest); /* again, now that it may start a line */
         cg_buffer_puts(to->out, "\n");
-        rest += length + strspn(rest + length, " ");
+        rest = next;
     }
     cg_buffer_free(&printable);
 }
@@ -102,6 +106,11 @@ static void put_suspects(const page *to, const cg_finding *finding) {
         put_place(to, &suspect->site);
         cg_buffer_puts(to->out, "\n");
     }
+    if (finding->suspect_count <= MOST_SUSPECT_ROWS)
+        return;
+    put_label(to, "");
+    cg_buffer_printf(to->out, "and %zu more, which the findings file lists (--out DIR)\n",
+                     finding->suspect_count - MOST_SUSPECT_ROWS);
 }
 
 static void put_python_stack(const page *to, const char *title, const cg_stack *stack) {
@@ -154,20 +163,8 @@ static void put_native_stack(const page *to, const cg_stack *stack) {
         cg_buffer_printf(to->out, "    (%zu frame%s folded)\n", folded, cg_plural(folded));
 }
 
-void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
-    const page *to = &(page){out, style};
-    char title[96];
-    snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity], finding->cause);
-    cg_buffer_puts(out, "cudaguard: ");
-    put_coloured(to, finding->severity == CG_ERROR ? RED : CYAN, title);
-    cg_buffer_puts(out, ": ");
-    put_coloured(to, BOLD, finding->headline);
-    if (finding->has_rank)
-        cg_buffer_printf(out, " (rank %d)", finding->rank);
-    cg_buffer_puts(out, "\n");
-    if (!cg_frame_is_known(&finding->site))
-        return;
-
+static void put_site(const page *to, const cg_finding *finding) {
+    cg_buffer *out = to->out;
     put_coloured(to, BLUE, "  --> ");
     put_place(to, &finding->site);
     if (finding->certainty == CG_LIKELY)
@@ -182,6 +179,44 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
         cg_buffer_put_printable(out, finding->site.source);
         cg_buffer_puts(out, "\n");
     }
+}
+
+static void put_tests(const page *to, const cg_finding *finding) {
+    size_t later = finding->later_test_count;
+    if (finding->test)
+        put_row(to, "test", finding->test);
+    if (later == 0)
+        return;
+    cg_buffer text = {0};
+    cg_buffer_printf(&text,
+                     "%s%zu later test%s got this fault's error, since the GPU was lost%s %s",
+                     later == CG_MOST_LATER_TESTS ? "At least " : "", later, cg_plural(later),
+                     later == 1 ? ":" : ". The first was", finding->later_tests[0]);
+    put_row(to, "effect", text.data);
+    cg_buffer_free(&text);
+}
+
+void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    const page *to = &(page){out, style};
+    char title[96];
+    snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity], finding->cause);
+    cg_buffer_puts(out, "cudaguard: ");
+    put_coloured(to, finding->severity == CG_ERROR ? RED : CYAN, title);
+    cg_buffer_puts(out, ": ");
+    put_coloured(to, BOLD, finding->headline);
+    if (cg_names_processes(finding)) {
+        cg_buffer_puts(out, " (");
+        cg_put_processes(out, finding);
+        cg_buffer_puts(out, ")");
+    }
+    cg_buffer_puts(out, "\n");
+    if (cg_frame_is_known(&finding->site))
+        put_site(to, finding);
+    put_tests(to, finding);
+}
+
+void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *style) {
+    put_place(&(page){out, style}, frame);
 }
 
 void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style) {

@@ -22,3 +22,6 @@ void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_s
 
 /* One labelled row, wrapped as in a report. */
 void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style);
+
+/* "train.py:31 in step", or as much of it as is known. */
+void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *style);

@@ -5,16 +5,13 @@
 
 #include "base/peek.h"
 #include "real/modules.h"
+#include "stack/python_key.h"
 #include "stack/python_layout.h"
 #include "stack/python_lines.h"
 
-#define MOST_FRAMES 100
 #define MOST_THREADS 4096
 #define MOST_CHARACTERS 1024
 #define MOST_LINE_TABLE_BYTES (16 << 20)
-#define FIRST_INTERNAL_OWNER                                            \
-    3 /* such frames mark an entry from C, and run no code of the job's \
-       */
 
 typedef struct {
     const cg_python *python;
@@ -129,7 +126,7 @@ static size_t read_frames(reader *from, uintptr_t thread, cg_frame *frames, size
     uintptr_t frame = innermost_frame(from, thread);
     for (size_t steps = 0; frame && steps < 4 * capacity && count < capacity; steps++) {
         if (layout->minor < 12 ||
-            read_field(from, frame + layout->frame_owner, 1) < FIRST_INTERNAL_OWNER) {
+            read_field(from, frame + layout->frame_owner, 1) < CG_FIRST_INTERNAL_OWNER) {
             /* From 3.14 the low bits of the reference are tags. */
             uintptr_t code = read_word(from, frame + layout->frame_code) & ~(uintptr_t)3;
             uintptr_t type = read_word(from, code + layout->object_size - sizeof(void *));
@@ -148,21 +145,36 @@ static size_t read_frames(reader *from, uintptr_t thread, cg_frame *frames, size
 }
 
 static cg_stack read_stack(reader *from, uintptr_t thread) {
-    size_t count = read_frames(from, thread, NULL, MOST_FRAMES);
+    size_t count = read_frames(from, thread, NULL, CG_MOST_PYTHON_FRAMES);
     cg_frame *frames = count ? cg_arena_alloc(from->arena, count * sizeof *frames) : NULL;
     from->failed = false;
     return (cg_stack){frames, frames ? read_frames(from, thread, frames, count) : 0};
 }
 
-/* The calling thread's own copy needs no lock. Returns NULL if no interpreter is running. */
+/* The calling thread's own copy needs no lock. */
+static _Thread_local cg_python own_python;
+static _Thread_local unsigned own_generation;
+
+/* Returns NULL if no interpreter is running. */
 static const cg_python *running_python(void) {
-    static _Thread_local cg_python python;
-    static _Thread_local unsigned generation;
     unsigned now = cg_unload_generation;
-    if (generation != now && !cg_find_python(&python))
+    if (own_generation != now && !cg_find_python(&own_python))
         return NULL;
-    generation = now;
-    return python.is_initialized() ? &python : NULL;
+    own_generation = now;
+    return own_python.is_initialized() ? &own_python : NULL;
+}
+
+const void *cg_python_address(void) {
+    const cg_python *python = running_python();
+    return python ? python->code_type : NULL;
+}
+
+uint64_t cg_python_key(const void **thread_state) {
+    if (own_generation != atomic_load_explicit(&cg_unload_generation, memory_order_relaxed) ||
+        !atomic_load_explicit(&layout_proven, memory_order_relaxed) || !own_python.is_initialized())
+        return 0;
+    *thread_state = own_python.this_thread();
+    return *thread_state ? cg_key_of_own_frames(&own_python, *thread_state) : 0;
 }
 
 cg_stack cg_python_stack(cg_arena *arena) {
@@ -206,4 +218,20 @@ cg_stack cg_python_stack_in_backward(cg_arena *arena) {
         thread = read_word(&from, thread + CG_THREAD_NEXT_OFFSET);
     }
     return waiting ? read_stack(&from, waiting) : (cg_stack){0};
+}
+
+uint64_t cg_python_key_in_backward(const void *thread_state) {
+    const cg_python *python = running_python();
+    if (!python || !waits_in_backward(python, (uintptr_t)thread_state))
+        return 0;
+    reader from = {python, NULL, false, false};
+    uint64_t key = CG_HASH_SEED;
+    uintptr_t frame = innermost_frame(&from, (uintptr_t)thread_state);
+    for (size_t i = 0; frame && i < CG_MOST_PYTHON_FRAMES; i++) {
+        const cg_python_layout *layout = &python->layout;
+        key = cg_mix(key, read_word(&from, frame + layout->frame_code));
+        key = cg_mix(key, read_field(&from, frame + layout->frame_instruction, 4));
+        frame = read_word(&from, frame + layout->frame_previous);
+    }
+    return key;
 }

@@ -10,3 +10,16 @@ cg_stack cg_python_stack(cg_arena *arena);
 /* The stack of the one other thread that waits in PyTorch's backward(). Empty if there are
  * several, since nothing tells whose work the calling thread is doing. */
 cg_stack cg_python_stack_in_backward(cg_arena *arena);
+
+/* Equal stacks have equal keys, which are far cheaper than the stacks. */
+
+/* The calling thread's key, and its thread state. It takes no lock and makes no system call, so it
+ * gives 0 until cg_python_stack has found the interpreter for this thread. So does an empty stack.
+ */
+uint64_t cg_python_key(const void **thread_state);
+
+/* The key of another thread, which may be gone, if that waits in backward(). Otherwise 0. */
+uint64_t cg_python_key_in_backward(const void *thread_state);
+
+/* An address inside the interpreter, or NULL. */
+const void *cg_python_address(void);

@@ -186,8 +186,47 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
         note_missing_lines(finding, native);
 }
 
+static cg_frame python_site_of(cg_arena *arena, const cg_stack *stack) {
+    cg_arena scratch = {0};
+    cg_stack copy = copy_stack(&scratch, stack);
+    cg_frame site = as_site(arena, pick_python(&copy).user);
+    site.function = cg_arena_copy(arena, site.function);
+    site.file = cg_arena_copy(arena, site.file);
+    cg_arena_free(&scratch);
+    return site;
+}
+
+static const cg_code_place *find_users_call(const cg_trace *trace) {
+    for (const cg_code_place *call = trace->calls; call < trace->calls + trace->call_count; call++)
+        if ((call == trace->calls || call->identity != call[-1].identity) &&
+            cg_module_origin(call->module, cg_get_settings()->frameworks) == CG_USER_CODE)
+            return call;
+    return NULL;
+}
+
+cg_frame cg_rough_site_of(cg_arena *arena, const cg_trace *trace) {
+    if (!trace)
+        return (cg_frame){0};
+    cg_frame site = python_site_of(arena, trace->python.count ? &trace->python : &trace->waiting);
+    const cg_code_place *call = site.file ? NULL : find_users_call(trace);
+    return call ? (cg_frame){.module = cg_arena_copy(arena, call->module), .offset = call->offset}
+                : site;
+}
+
+/* Where the user has no native code on the stack, naming it would change nothing. */
+static bool is_decided_by_python(const cg_trace *trace) {
+    bool is_in_autograd = false;
+    for (size_t i = 0; i < trace->call_count && trace->waiting.count; i++)
+        is_in_autograd |= cg_starts_with(cg_base_name(trace->calls[i].module), "libtorch_python");
+    return (trace->python.count || is_in_autograd) && !find_users_call(trace);
+}
+
 cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
                     bool with_native_lines) {
+    cg_frame rough =
+        trace && is_decided_by_python(trace) ? cg_rough_site_of(arena, trace) : (cg_frame){0};
+    if (rough.file)
+        return rough;
     cg_finding *scratch = cg_finding_new();
     if (!scratch)
         return (cg_frame){0};

@@ -10,3 +10,6 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
 /* The user's line alone, in the arena. `kernel` is demangled, and may be NULL. */
 cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
                     bool with_native_lines);
+
+/* The same without reading any binary: the user's Python line, or else a module and an offset. */
+cg_frame cg_rough_site_of(cg_arena *arena, const cg_trace *trace);

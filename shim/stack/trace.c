@@ -28,8 +28,8 @@ static bool place_in_module(const cg_module *module, void *context) {
     return state->unplaced == 0;
 }
 
-static void place_calls(cg_trace *trace, const cg_return *returns, size_t count) {
-    trace->calls = cg_arena_alloc(&trace->arena, count * sizeof *trace->calls);
+void cg_place_calls(cg_trace *trace, const cg_return *returns, size_t count) {
+    trace->calls = count ? cg_arena_alloc(&trace->arena, count * sizeof *trace->calls) : NULL;
     if (!trace->calls)
         return;
     cg_find_module(place_in_module, &(placing){trace, returns, count, count}, NULL);
@@ -56,7 +56,8 @@ static uint64_t hash_stack(uint64_t hash, const cg_stack *stack) {
 
 static bool is_interpreter(const cg_trace *trace, size_t index) {
     const char *name = cg_base_name(trace->calls[index].module);
-    return trace->python.count && (cg_starts_with(name, "python") || cg_starts_with(name, "libpython"));
+    return trace->python.count &&
+           (cg_starts_with(name, "python") || cg_starts_with(name, "libpython"));
 }
 
 void cg_hash_trace(cg_trace *trace) {
@@ -81,7 +82,7 @@ cg_trace *cg_take_trace(const cg_return *returns, size_t count) {
     cg_trace *trace = cg_empty_trace();
     if (!trace)
         return NULL;
-    place_calls(trace, returns, count);
+    cg_place_calls(trace, returns, count);
     trace->python = cg_python_stack(&trace->arena);
     if (may_be_autograd_thread(&trace->python))
         trace->waiting = cg_python_stack_in_backward(&trace->arena);

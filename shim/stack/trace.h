@@ -24,7 +24,8 @@ cg_trace *cg_empty_trace(void);
 /* Traces the calling thread, given what cg_unwind found. */
 cg_trace *cg_take_trace(const cg_return *returns, size_t count);
 
-/* Sets the hash of a trace that was filled in by hand. */
+/* For a trace that is filled in step by step. */
+void cg_place_calls(cg_trace *trace, const cg_return *returns, size_t count);
 void cg_hash_trace(cg_trace *trace);
 
 /* Both accept NULL. */

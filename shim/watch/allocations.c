@@ -29,10 +29,12 @@ typedef struct {
     site *owner;
 } block;
 
+atomic_bool cg_tracks_blocks, cg_missed_blocks;
+
 static cg_lock lock;
 static cg_pointer_map blocks = {.entry_size = sizeof(block), .most_slots = 1 << 18};
 static site sites[MOST_SITES];
-static atomic_bool is_incomplete, has_cache;
+static atomic_bool has_cache;
 
 static bool is_from_cache(const cg_call *call) {
     cg_thread *thread = call->thread;
@@ -76,9 +78,10 @@ void cg_track_allocation(const cg_call *call) {
      */
     bool is_off = cg_current_mode() == CG_MODE_OFF;
     if (is_off || !call->out || call->is_pooled)
-        is_incomplete = true;
+        cg_missed_blocks = true;
     if (is_off || !call->out || !*call->out)
         return;
+    atomic_store_explicit(&cg_tracks_blocks, true, memory_order_relaxed);
     bool cached = is_from_cache(call);
     if (cached)
         has_cache = true;
@@ -94,7 +97,7 @@ void cg_track_allocation(const cg_call *call) {
         owner->bytes += call->bytes;
         owner->blocks++;
     } else {
-        is_incomplete = true;
+        cg_missed_blocks = true;
     }
     cg_lock_release(&lock);
     cg_release_trace(trace);
@@ -116,7 +119,7 @@ void cg_forget_allocations(const void *context) {
         else
             slot++;
     }
-    is_incomplete = is_incomplete || !context;
+    cg_missed_blocks = cg_missed_blocks || !context;
     cg_lock_release(&lock);
 }
 
@@ -156,7 +159,7 @@ void cg_describe_allocations(const cg_call *failed, cg_arena *arena, cg_memory_f
     }
     cg_lock_release(&lock);
     memory->knows_held = true;
-    memory->held_is_partial = is_incomplete || cg_some_thread_unwatched();
+    memory->held_is_partial = cg_missed_blocks || cg_some_thread_unwatched();
     memory->in_cache = is_from_cache(failed);
     memory->has_cache = has_cache || memory->in_cache;
 

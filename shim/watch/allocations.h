@@ -4,6 +4,9 @@
 
 #include "watch/call.h"
 
+/* Whether any block has ever been put on record, and whether any has been left out. */
+extern atomic_bool cg_tracks_blocks, cg_missed_blocks;
+
 void cg_track_allocation(const cg_call *call);
 void cg_track_free(const void *handle);
 

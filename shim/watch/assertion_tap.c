@@ -133,6 +133,10 @@ void cg_install_assertion_tap(void) {
         done_in = generation;
 }
 
+bool cg_has_seen_assertion(void) {
+    return last_output != 0;
+}
+
 cg_assertion cg_take_assertion(void) {
     for (uint64_t start = cg_now(); is_tapped; cg_sleep(CG_MILLISECOND)) {
         uint64_t last = last_output;

@@ -7,6 +7,8 @@
 /* Cheap once done. Does nothing if the setting is off or no driver is loaded. */
 void cg_install_assertion_tap(void);
 
+bool cg_has_seen_assertion(void);
+
 /* Waits briefly for the driver to finish printing, then returns the first assertion since the last
  * call, with the number of threads that failed it. That number is 0 if there was none. */
 cg_assertion cg_take_assertion(void);

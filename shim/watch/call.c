@@ -1,22 +1,16 @@
 #include "watch/call.h"
 
-#include "watch/allocations.h"
-#include "watch/control.h"
+#include "watch/events.h"
 #include "watch/failures.h"
 #include "watch/faults.h"
-#include "watch/graphs.h"
 #include "watch/launch.h"
-#include "watch/open_launches.h"
-#include "watch/thread.h"
+#include "watch/passage.h"
 #include "watch/wait.h"
 
-void *cg_call_target(const cg_import *import, const void *caller) {
-    cg_thread *thread = cg_this_thread();
-    return cg_target(thread ? &thread->targets : NULL, import, caller);
-}
+cg_call cg_quiet_call;
 
 static bool is_launch(const cg_call *call) {
-    return call->hook->role == CG_ROLE_LAUNCH || call->hook->role == CG_ROLE_REPLAY;
+    return cg_launches(call->hook->role) && !call->was_quiet;
 }
 
 static void before(cg_call *call) {
@@ -25,20 +19,36 @@ static void before(cg_call *call) {
     case CG_ROLE_REPLAY:
         cg_before_launch(call);
         break;
+    case CG_ROLE_COPY:
     case CG_ROLE_WAIT_STREAM:
     case CG_ROLE_WAIT_DEVICE:
         call->ticket = cg_take_ticket();
+        break;
+    case CG_ROLE_RECORD_EVENT:
+        cg_before_event_record(call);
+        break;
+    case CG_ROLE_WAIT_EVENT:
+    case CG_ROLE_AWAIT_EVENT:
+        cg_before_event_wait(call);
+        break;
+    /* These come before the call, after which another thread may be given the same handle. */
+    case CG_ROLE_DROP_EVENT:
+        cg_forget_event(call->handle);
+        break;
+    case CG_ROLE_DROP_STREAM:
+        cg_orphan_stream(cg_find_stream(call->thread, cg_stream_of(call)));
+        break;
+    case CG_ROLE_FREE:
+        cg_track_free(call->handle);
         break;
     case CG_ROLE_RESET:
         call->ticket = cg_take_ticket();
         if (!call->handle && !call->ordinal)
             call->handle = cg_current_context(cg_driver_of(call));
         break;
-    case CG_ROLE_FREE: /* before the call, after which another thread may get the same address */
-        cg_track_free(call->handle);
-        break;
     case CG_ROLE_BEGIN_CAPTURE:
         cg_gate_close(&cg_capture_gate);
+        cg_open_captures++;
         break;
     case CG_ROLE_END_CAPTURE:
         call->ticket = cg_capture_id(cg_driver_of(call), cg_stream_of(call).handle);
@@ -55,14 +65,13 @@ void cg_call_enter(cg_call *call) {
     call->outer = thread->call;
     thread->call = call;
     int saved_errno = *thread->errno_location;
-    if (!call->outer)
+    if (!call->outer && !call->was_quiet)
         before(call);
     else if (is_launch(call) && is_launch(call->outer))
-        cg_inner_launch(call);
+        call->outer->launched = cg_kernel_of(call);
     *thread->errno_location = saved_errno;
 }
 
-/* Names are learnt from inner calls too: the runtime's handles are the driver's. */
 static void learn_names(const cg_call *call) {
     switch (call->hook->role) {
     case CG_ROLE_REGISTER:
@@ -89,7 +98,15 @@ static void after_success(cg_call *call) {
     switch (call->hook->role) {
     case CG_ROLE_WAIT_STREAM:
         if (call->ticket)
-            cg_close_stream(cg_stream_of(call), call->ticket);
+            cg_close_stream(cg_find_stream(call->thread, cg_stream_of(call)), call->ticket);
+        break;
+    case CG_ROLE_COPY:
+        if (call->ticket && call->blocks)
+            cg_close_behind_copy(cg_follow_stream(call->thread, cg_stream_of(call)), call->ticket);
+        break;
+    case CG_ROLE_WAIT_EVENT:
+    case CG_ROLE_AWAIT_EVENT:
+        cg_after_event_wait(call);
         break;
     case CG_ROLE_WAIT_DEVICE:
         if (call->ticket)
@@ -97,16 +114,15 @@ static void after_success(cg_call *call) {
                              call->ticket);
         break;
     case CG_ROLE_RESET:
-        if (call->handle)
+        if (call->handle) {
             cg_close_context(call->handle, call->ticket);
+            cg_orphan_streams_of_context(call->handle);
+        }
         cg_forget_faults();
         cg_forget_allocations(call->handle);
         break;
     case CG_ROLE_ALLOCATE:
         cg_track_allocation(call);
-        break;
-    case CG_ROLE_DROP_STREAM:
-        cg_orphan_stream(cg_stream_of(call));
         break;
     case CG_ROLE_END_CAPTURE:
         if (call->out)
@@ -121,12 +137,22 @@ static void after_success(cg_call *call) {
     cg_call_succeeded(call);
 }
 
+static bool has_ended(const cg_call *end_capture, int status) {
+    return end_capture->ticket && (status == CG_SUCCESS || status == CG_ERROR_CAPTURE_INVALIDATED);
+}
+
 /* A call that passes both layers is dealt with once, in the outer. */
 static int after(cg_call *call, int status) {
-    if (call->hook->role == CG_ROLE_BEGIN_CAPTURE)
-        cg_gate_open(&cg_capture_gate);
     if (is_launch(call))
         return cg_after_launch(call, status);
+    cg_role role = call->hook->role;
+    if (role == CG_ROLE_BEGIN_CAPTURE)
+        cg_gate_open(&cg_capture_gate);
+    if (role == CG_ROLE_BEGIN_CAPTURE ? status != CG_SUCCESS
+                                      : role == CG_ROLE_END_CAPTURE && has_ended(call, status))
+        cg_open_captures -= cg_open_captures > 0;
+    if (role == CG_ROLE_RECORD_EVENT)
+        cg_after_event_record(call, status == CG_SUCCESS);
     if (status == CG_SUCCESS)
         after_success(call);
     else

@@ -16,6 +16,9 @@ typedef enum {
     CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
     CG_ROLE_WAIT_EVENT,
     CG_ROLE_WAIT_DEVICE,
+    CG_ROLE_RECORD_EVENT,
+    CG_ROLE_AWAIT_EVENT, /* makes the stream wait for it */
+    CG_ROLE_DROP_EVENT,
     CG_ROLE_LAST_ERROR,
     CG_ROLE_LOAD,
     CG_ROLE_UNLOAD,
@@ -55,6 +58,7 @@ typedef struct cg_call {
     const char *path;
     size_t bytes;
     bool is_pooled;
+    bool blocks; /* it is a copy that has finished when it returns */
     const int *ordinal;
     cg_launch_shape shape;
 
@@ -66,10 +70,12 @@ typedef struct cg_call {
     struct cg_snapshot *snapshot;
     uint64_t ticket;
     int plan;
+    bool was_quiet; /* the real call has been made already: see passage.h */
 } cg_call;
 
-/* Returns the function that a linked call should reach, or NULL if there is none. */
-void *cg_call_target(const cg_import *import, const void *caller);
+static inline bool cg_launches(cg_role role) {
+    return role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY;
+}
 
 /* These surround the real call. Leave returns the status for the program: the real one, or the
  * fault of the kernel that it launched. Both keep errno. */

@@ -1,16 +1,26 @@
-/* The mode and the label, which a program may change while it runs. */
+/* The mode and the label, which a program may change while it runs. The mode is kept in the
+ * journal, where `cudaguard attach` may change it too. */
 #pragma once
 
 #include "base/settings.h"
-#include "stack/trace.h"
+#include "journal/own.h"
 
-cg_mode cg_current_mode(void);
-void cg_set_mode(cg_mode mode);
+cg_mode cg_mode_from_settings(void);
+
+static inline cg_mode cg_current_mode(void) {
+    unsigned mode =
+        (unsigned)atomic_load_explicit(&cg_own_journal()->mode, memory_order_relaxed) - 1;
+    return mode <= CG_MODE_OFF ? (cg_mode)mode : cg_mode_from_settings();
+}
 
 /* Counts a launch against CUDAGUARD_SYNC_AFTER. Returns whether the delay still lasts. */
 bool cg_launch_is_early(void);
 
 void cg_set_label(const char *label);
+
+/* The label that was current at this ticket, in the arena. NULL if there was none, or many have
+ * come since. */
+const char *cg_label_at(cg_arena *arena, uint64_t ticket);
 
 /* A trace of the calling thread, with the current label. May be NULL. */
 cg_trace *cg_trace_here(void);

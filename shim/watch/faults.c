@@ -47,7 +47,7 @@ static void synchronize(const cg_call *call, bool in_callers_runtime) {
     cg_role role = call->hook->role;
     void *stream = cg_stream_of(call).handle;
     const cg_import *import = in_callers_runtime ? runtime_synchronize(call->version) : NULL;
-    int (*wait)(void *) = import ? cg_call_target(import, call->caller) : NULL;
+    int (*wait)(void *) = import ? cg_call_target(call->thread, import, call->caller) : NULL;
     int mode = cg_relax_capture_mode(driver);
     if (wait)
         wait(stream);
@@ -60,6 +60,10 @@ static void synchronize(const cg_call *call, bool in_callers_runtime) {
     cg_restore_capture_mode(driver, mode);
 }
 
+static bool has_flushed_assertion(const cg_call *call) {
+    return call->blocks || cg_contains(call->hook->name, "Synchronize") || cg_has_seen_assertion();
+}
+
 void cg_fault_surfaced(const cg_call *call, int code, bool waited) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -67,14 +71,16 @@ void cg_fault_surfaced(const cg_call *call, int code, bool waited) {
     bool reports = claim_report(context, waited);
     cg_inquiry inquiry;
     bool has_memory = reports && cg_begin_inquiry(&inquiry, call, code);
-    if (reports || waited)
+    if (reports)
+        cg_own_journal()->has_faulted = true;
+    if (waited || (reports && code == CG_ERROR_ASSERT && !has_flushed_assertion(call)))
         synchronize(call, waited);
     if (has_memory) {
         if (code == CG_ERROR_ASSERT)
             inquiry.facts.assertion = cg_take_assertion();
-        /* An event may be another context's. */
-        cg_publish(cg_blame(&inquiry, call->hook->role == CG_ROLE_WAIT_EVENT ? NULL : context));
+        cg_publish(cg_blame(&inquiry, context, waited));
     }
+    cg_note_later_test();
     if (reports)
         reports_in_progress--;
     /* Once this thread has the error, it may end the process before the report is out. */

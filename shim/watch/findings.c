@@ -1,11 +1,12 @@
 #include "watch/findings.h"
 
-#include <pthread.h>
-
 #include "base/files.h"
 #include "base/lock.h"
 #include "base/settings.h"
+#include "diagnose/errors.h"
+#include "journal/folder.h"
 #include "report/deliver.h"
+#include "watch/pytest.h"
 #include "watch/store.h"
 
 #define MOST_REFUSALS 20
@@ -30,19 +31,6 @@ static size_t record_count;
 static size_t refusal_count;
 static uint64_t published_keys[MOST_KEYS];
 static size_t key_count;
-
-/* The lock is held across file writes, where a cancelled thread would keep it for ever. */
-static int enter(void) {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    cg_lock_take(&lock);
-    return cancel_state;
-}
-
-static void leave(int cancel_state) {
-    cg_lock_release(&lock);
-    pthread_setcancelstate(cancel_state, NULL);
-}
 
 static bool is_note(const record *one) {
     return one->finding->severity == CG_NOTE && !one->is_dropped;
@@ -76,20 +64,41 @@ static void review_notes(void) {
     store();
 }
 
+static void print_in_turn(const cg_finding *finding, bool also_to_stderr) {
+    int turn = cg_await_turn_to_print();
+    cg_deliver_report(finding, also_to_stderr);
+    cg_end_turn_to_print(turn);
+}
+
 static void publish(cg_finding *finding) {
     finding->severity = CG_ERROR;
     bool has_room = record_count < MOST_RECORDS;
     if (has_room)
         records[record_count++] = (record){.finding = finding};
-    cg_deliver_report(finding, !store());
+    print_in_turn(finding, !store());
     if (!has_room)
         cg_finding_free(finding);
 }
 
 void cg_publish(cg_finding *finding) {
-    int state = enter();
+    int state = cg_lock_for_files(&lock);
     publish(finding);
-    leave(state);
+    cg_unlock_after_files(&lock, state);
+}
+
+void cg_note_later_test(void) {
+    cg_arena scratch = {0};
+    const char *test = cg_current_test(&scratch);
+    if (!test)
+        return;
+    int state = cg_lock_for_files(&lock);
+    cg_finding *fault = NULL;
+    for (record *one = records; one < records + record_count; one++)
+        fault = cg_is_sticky(one->finding->error_code) ? one->finding : fault;
+    if (fault && cg_add_later_test(fault, test))
+        store();
+    cg_unlock_after_files(&lock, state);
+    cg_arena_free(&scratch);
 }
 
 static bool is_same_problem(const cg_finding *a, const cg_finding *b) {
@@ -104,7 +113,7 @@ static bool was_published(uint64_t key) {
 }
 
 void cg_publish_once(cg_finding *finding, uint64_t key) {
-    int state = enter();
+    int state = cg_lock_for_files(&lock);
     bool is_repeat = was_published(key);
     published_keys[key_count++ % MOST_KEYS] = key;
     for (size_t i = 0; i < record_count; i++)
@@ -117,7 +126,7 @@ void cg_publish_once(cg_finding *finding, uint64_t key) {
         publish(finding);
     else
         cg_finding_free(finding);
-    leave(state);
+    cg_unlock_after_files(&lock, state);
 }
 
 static void remove_record(record *one) {
@@ -144,7 +153,7 @@ static void make_room_for(const cg_finding *note) {
 }
 
 void cg_hold(cg_finding *finding, cg_attempt attempt, bool in_python) {
-    int state = enter();
+    int state = cg_lock_for_files(&lock);
     finding->severity = CG_NOTE;
     make_room_for(finding);
     if (record_count < MOST_RECORDS)
@@ -152,11 +161,11 @@ void cg_hold(cg_finding *finding, cg_attempt attempt, bool in_python) {
     else
         cg_finding_free(finding);
     review_notes();
-    leave(state);
+    cg_unlock_after_files(&lock, state);
 }
 
 bool cg_is_new_failure(cg_attempt attempt) {
-    int state = enter();
+    int state = cg_lock_for_files(&lock);
     bool is_new = !was_published(attempt.key);
     for (record *one = records; is_new && one < records + record_count; one++) {
         /* The figures of a failed allocation change, so each gets a finding of its own. */
@@ -169,7 +178,7 @@ bool cg_is_new_failure(cg_attempt attempt) {
             review_notes();
         }
     }
-    leave(state);
+    cg_unlock_after_files(&lock, state);
     return is_new;
 }
 
@@ -181,7 +190,7 @@ static bool is_retry(const cg_attempt *failed, const cg_attempt *success) {
 }
 
 void cg_settle_notes(cg_attempt success, bool is_work) {
-    int state = enter();
+    int state = cg_lock_for_files(&lock);
     bool changed = false;
     for (record *one = records; one < records + record_count; one++) {
         if (!is_note(one) || !one->is_fresh)
@@ -192,7 +201,7 @@ void cg_settle_notes(cg_attempt success, bool is_work) {
     }
     if (changed)
         review_notes();
-    leave(state);
+    cg_unlock_after_files(&lock, state);
 }
 
 static void conclude_note(cg_finding *note, bool failed) {
@@ -207,7 +216,7 @@ static void conclude_note(cg_finding *note, bool failed) {
                           cg_starts_with(note->cause, "memory.") && note->python.count > 0;
     bool stored = store();
     if (is_error && !(note->is_unreported && stored))
-        cg_deliver_report(note, !stored);
+        print_in_turn(note, !stored);
 }
 
 void cg_findings_at_exit(int status) {

@@ -20,6 +20,9 @@ void cg_publish(cg_finding *finding);
 /* The same, unless one of this key, or of this cause and site, was published before. */
 void cg_publish_once(cg_finding *finding, uint64_t key);
 
+/* Ties the test that is running to the fault whose error it has just been given. */
+void cg_note_later_test(void);
+
 /* Stores a note, silently. */
 void cg_hold(cg_finding *finding, cg_attempt attempt, bool in_python);
 

@@ -21,6 +21,8 @@ typedef struct {
     content content;
 } record;
 
+atomic_int cg_open_captures;
+
 static cg_lock lock;
 static cg_captured captured[CG_MOST_CAPTURED];
 static size_t captured_count;
@@ -46,7 +48,6 @@ static record *find_record(record_kind kind, uint64_t key) {
 
 /* Replaces a record of the same key, since handles are reused, or else the least recently used. */
 static record *put_record(record_kind kind, uint64_t key, content held) {
-
     record *slot = find_record(kind, key);
     if (!slot && record_count < MOST_GRAPHS)
         slot = &records[record_count++];

@@ -13,6 +13,14 @@ typedef struct {
 /* The id of the capture that this stream is in, or 0. */
 uint64_t cg_capture_id(const cg_driver *driver, void *stream);
 
+/* The captures that have been seen to begin, and not yet to end. */
+extern atomic_int cg_open_captures;
+
+/* The same id, but the driver is asked only while there is such a capture. */
+static inline uint64_t cg_capture_of(const cg_call *call, void *stream) {
+    return cg_open_captures > 0 ? cg_capture_id(cg_driver_of(call), stream) : 0;
+}
+
 /* Takes over the reference to the trace. */
 void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_trace *trace);
 void cg_record_graph(void *graph, uint64_t capture);

@@ -6,23 +6,27 @@
 #include "base/settings.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/errors.h"
+#include "journal/own.h"
 #include "probe/process.h"
 #include "stack/python_layout.h"
 #include "stack/site.h"
 #include "watch/allocations.h"
 #include "watch/binary.h"
+#include "watch/pytest.h"
 #include "watch/thread.h"
 
-static atomic_bool cuda_started;
+atomic_bool cg_cuda_has_started;
 static atomic_bool forked_after_start;
 
 void cg_note_cuda_started(void) {
-    if (!atomic_load_explicit(&cuda_started, memory_order_relaxed))
-        cuda_started = true;
+    if (cg_cuda_has_started)
+        return;
+    cg_start_journal();
+    cg_cuda_has_started = true;
 }
 
 void cg_inquiry_after_fork(void) {
-    forked_after_start = cuda_started;
+    forked_after_start = cg_cuda_has_started;
 }
 
 static void ask_about_start(const cg_call *call, const cg_driver *driver, cg_inquiry *inquiry) {
@@ -133,6 +137,7 @@ cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace) {
     finding->pid = process.pid;
     finding->rank = process.rank;
     finding->has_rank = process.rank >= 0;
+    finding->test = cg_current_test(&finding->arena);
     finding->run = cg_get_settings()->run;
     return finding;
 }

@@ -18,4 +18,5 @@ cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace);
 
 /* Notes that CUDA has started in this process, which a forked child then cannot use. */
 void cg_note_cuda_started(void);
+extern atomic_bool cg_cuda_has_started;
 void cg_inquiry_after_fork(void);

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/pointer_map.h"
 #include "base/settings.h"
+#include "journal/own.h"
 #include "stack/symbols.h"
 
 #define NAME_BUCKETS 1024
@@ -46,6 +47,7 @@ static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MOST
 static cg_kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
 static unsigned unloads = 1;
+static atomic_uint generation = 1; /* changes whenever a handle changes its meaning */
 
 static cg_kernel *kernel_named(const char *name) {
     size_t length = strlen(name);
@@ -72,8 +74,11 @@ static entry *find_entry(const void *handle) {
 
 static void put_entry(entry wanted) {
     entry *slot = cg_map_put(&entries, wanted.handle);
-    if (slot)
-        *slot = wanted;
+    if (!slot)
+        return;
+    if (slot->kernel != wanted.kernel || slot->registered_name != wanted.registered_name)
+        generation++;
+    *slot = wanted;
 }
 
 void cg_register_kernel(const void *handle, const char *name, const void *image) {
@@ -107,6 +112,7 @@ void cg_alias_kernel(const void *alias, const void *handle) {
 void cg_kernels_unloaded(void) {
     cg_lock_take(&lock);
     unloads++;
+    generation++;
     cg_lock_release(&lock);
 }
 
@@ -133,6 +139,28 @@ cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver) {
     cg_kernel *kernel = is_current ? known->kernel : NULL;
     cg_lock_release(&lock);
     return is_current || !driver || !handle ? kernel : ask_driver(handle, driver);
+}
+
+cg_kernel *cg_kernel_of(const cg_call *call) {
+    cg_pointer_map *recent = &call->thread->kernels;
+    unsigned now = generation;
+    cg_known_kernel *known = cg_map_find(recent, call->kernel);
+    if (known && known->generation == now)
+        return known->kernel;
+    cg_kernel *kernel =
+        cg_find_kernel(call->kernel, call->hook->driver_layer ? cg_driver_of(call) : NULL);
+    known = cg_map_put(recent, call->kernel);
+    if (known)
+        *known = (cg_known_kernel){call->kernel, kernel, now};
+    else if (call->kernel)
+        cg_map_clear(recent);
+    return kernel;
+}
+
+cg_item cg_journal_name_of(cg_kernel *kernel) {
+    if (kernel && !kernel->journal_name && !cg_journal_is_nearly_full())
+        kernel->journal_name = cg_intern_text(kernel->name);
+    return kernel ? kernel->journal_name : 0;
 }
 
 bool cg_kernel_is_selected(cg_kernel *kernel) {

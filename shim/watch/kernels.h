@@ -5,6 +5,7 @@
 #include "probe/operands.h"
 #include "real/driver.h"
 #include "watch/patience.h"
+#include "watch/thread.h"
 
 /* One for each distinct name. Never freed. */
 typedef struct cg_kernel {
@@ -13,6 +14,7 @@ typedef struct cg_kernel {
     cg_patience patience;
 
     /* Private. */
+    _Atomic cg_item journal_name;
     atomic_int selection, examination;
     bool may_be_known;
     cg_signature signature;
@@ -33,6 +35,12 @@ void cg_kernels_unloaded(void);
 /* Returns NULL if the name is unknown. `driver` is asked only if it is not NULL, and then
  * `handle` must be one of its own. */
 cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver);
+
+/* The same for a call's kernel, with no lock once its thread has launched it before. */
+cg_kernel *cg_kernel_of(const cg_call *call);
+
+/* The name as an item of the journal, which must have been started. NULL gives 0. */
+cg_item cg_journal_name_of(cg_kernel *kernel);
 
 /* Whether CUDAGUARD_KERNELS lets this kernel through. NULL passes only if there is no filter. */
 bool cg_kernel_is_selected(cg_kernel *kernel);

@@ -8,8 +8,9 @@
 #include "watch/graphs.h"
 #include "watch/open_launches.h"
 #include "watch/snapshot.h"
-#include "watch/thread.h"
 #include "watch/wait.h"
+
+#define SLOW_LAUNCH (100 * CG_MILLISECOND)
 
 typedef enum {
     PLAN_WAIT,
@@ -17,10 +18,6 @@ typedef enum {
     PLAN_RECORD_BLOCKED, /* the same, and do not wait behind it either */
     PLAN_SKIP,           /* leave it open, at the least cost */
 } plan;
-
-static cg_kernel *kernel_of(const cg_call *call) {
-    return cg_find_kernel(call->kernel, call->hook->driver_layer ? cg_driver_of(call) : NULL);
-}
 
 static bool is_replay(const cg_call *call) {
     return call->hook->role == CG_ROLE_REPLAY;
@@ -32,8 +29,9 @@ static cg_patience *patience_for(const cg_call *call) {
 }
 
 static bool may_block(const cg_call *call) {
+    /* That takes a lock, and matters only to a wait. */
     if (is_replay(call))
-        return cg_graph_may_block(call->handle);
+        return call->plan != PLAN_RECORD && cg_graph_may_block(call->handle);
     return (call->launched && call->launched->communicates) || cg_is_exhausted(patience_for(call));
 }
 
@@ -47,18 +45,18 @@ static void count_timeout(const cg_call *call) {
 /* Waiting for a launch says something about it only if its stream was idle. A stream that may be
  * blocked gets one query, so that no time-out is paid twice. */
 static plan clear_stream(const cg_call *call, plan wanted) {
-    uint64_t ticket = cg_take_ticket();
-    if (ticket == 0)
+    if (!cg_follows_streams())
         return wanted;
     cg_stream stream = cg_stream_of(call);
-    cg_stream_state state = stream.context ? cg_state_of(stream) : CG_STREAM_CLEAR;
-    if (state == CG_STREAM_CLEAR)
+    cg_stream_record *record = stream.context ? cg_find_stream(call->thread, stream) : NULL;
+    if (!record || !cg_is_open(cg_marks_of(record), record->latest))
         return wanted;
-    bool patient = state == CG_STREAM_BUSY && wanted == PLAN_WAIT;
+    bool patient = wanted == PLAN_WAIT && !cg_is_open(cg_marks_of(record), record->blocked);
+    uint64_t ticket = cg_take_ticket();
     int status = cg_wait_for_stream(cg_driver_of(call), stream.handle,
                                     patient ? cg_get_settings()->wait_limit : 0);
     if (status == CG_SUCCESS)
-        cg_close_stream(stream, ticket);
+        cg_close_stream(record, ticket);
     else if (cg_is_sticky(status))
         cg_fault_surfaced(call, status, false);
     if (status == CG_ERROR_NOT_READY && patient)
@@ -85,79 +83,116 @@ static void remember_gpu(const cg_call *call, void *context) {
     }
 }
 
+/* Before the real call, since a job may be killed inside it. */
+static void note_in_journal(const cg_call *call) {
+    cg_thread *thread = call->thread;
+    cg_thread_page *page = thread->page;
+    cg_journal *journal = cg_own_journal();
+    atomic_store_explicit(&page->last_site, 0, memory_order_release);
+    atomic_store_explicit(&page->last_kernel, cg_journal_name_of(call->launched),
+                          memory_order_release);
+    cg_count_one(&page->launches);
+    if (journal->last_thread != thread->page_item)
+        atomic_store_explicit(&journal->last_thread, thread->page_item, memory_order_release);
+}
+
 void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
+    if (!thread->page)
+        cg_add_thread_page(thread);
     if (cg_current_mode() != CG_MODE_OFF)
         cg_install_assertion_tap();
-    call->launched = is_replay(call) ? NULL : kernel_of(call);
+    call->launched = is_replay(call) ? NULL : cg_kernel_of(call);
     call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
     call->plan = (int)choose_plan(call);
     if (call->plan == PLAN_WAIT)
         call->snapshot = cg_take_snapshot(call);
+    if (call->plan != PLAN_SKIP)
+        note_in_journal(call);
+    call->ticket = cg_last_ticket();
     atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);
-    thread->flight++;
+    cg_count_one(&thread->flight);
 }
 
-void cg_inner_launch(const cg_call *call) {
-    call->outer->driver_function = call->kernel;
-    if (!call->outer->launched)
-        call->outer->launched = kernel_of(call);
+/* `status` is what waiting for the launch gave. */
+static void leave_open(const cg_call *call, cg_stream stream, int status, bool may_be_blocked) {
+    cg_thread *thread = call->thread;
+    cg_stream_record *record = cg_follow_stream(thread, stream);
+    bool is_overdue = status == CG_ERROR_NOT_READY;
+    bool saw_fault = status > CG_SUCCESS && cg_is_sticky(status);
+    cg_known_site *site = &thread->passing_site;
+    if (call->plan == PLAN_SKIP) {
+        cg_skip_launch(record);
+    } else if (is_overdue || saw_fault) {
+        site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot), saw_fault);
+        uint64_t ticket = cg_open_launch_at(thread, record, site->site ? site : NULL, call->ticket);
+        if (is_overdue)
+            cg_mark_overdue(record, site->site, ticket);
+    } else {
+        cg_open_launch_at(thread, record, cg_site_of_launch(call, record), call->ticket);
+    }
+    if (may_be_blocked || is_overdue)
+        cg_raise_mark(&record->blocked, record->latest);
 }
 
-static void leave_open(const cg_call *call, cg_stream stream, bool blocked, bool saw_fault) {
-    cg_open_launch((cg_launch){.stream = stream,
-                               .hook = call->hook,
-                               .kernel = call->launched,
-                               .graph = is_replay(call) ? call->handle : NULL,
-                               .trace = call->plan == PLAN_SKIP ? NULL : cg_trace_here(),
-                               .values = cg_read_snapshot(call->snapshot),
-                               .saw_fault = saw_fault},
-                   blocked ? CG_STREAM_BLOCKED : CG_STREAM_BUSY);
+/* A slow launch gets its line in the journal, in case the job is stopped during the wait. */
+static int await_launch(const cg_call *call, cg_stream stream) {
+    const cg_driver *driver = cg_driver_of(call);
+    uint64_t limit = cg_get_settings()->wait_limit;
+    uint64_t ticket = cg_follows_streams() ? cg_take_ticket() : 0;
+    int status =
+        cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
+    if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
+        call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
+        status = cg_wait_for_stream(driver, stream.handle, limit - SLOW_LAUNCH);
+    }
+    if (status == CG_ERROR_NOT_READY)
+        count_timeout(call);
+    if (status == CG_SUCCESS && ticket)
+        cg_close_stream(cg_find_stream(call->thread, stream), ticket);
+    return status;
 }
 
 /* Returns the fault that the wait saw, or CG_SUCCESS. */
 static int follow_launch(const cg_call *call) {
-    const cg_driver *driver = cg_driver_of(call);
     cg_stream stream = cg_stream_of(call);
     atomic_store_explicit(&call->thread->flight_context, stream.context, memory_order_relaxed);
     remember_gpu(call, stream.context);
 
     /* The kernel's name may have come from the driver call that this one made. */
     bool blocks = call->plan == PLAN_RECORD_BLOCKED || may_block(call);
-    int status = CG_WAIT_IMPOSSIBLE;
-    if (call->plan == PLAN_WAIT && !blocks) {
-        uint64_t ticket = cg_take_ticket();
-        status = cg_wait_for_stream(driver, stream.handle, cg_get_settings()->wait_limit);
-        if (status == CG_ERROR_NOT_READY)
-            count_timeout(call);
-        if (status == CG_SUCCESS) {
-            cg_close_stream(stream, ticket);
-            return CG_SUCCESS;
-        }
-    }
+    int status =
+        call->plan == PLAN_WAIT && !blocks ? await_launch(call, stream) : CG_WAIT_IMPOSSIBLE;
+    if (status == CG_SUCCESS)
+        return CG_SUCCESS;
     /* A captured launch does not run now. Graphs are often captured before waiting starts. */
-    uint64_t capture = cg_capture_id(driver, stream.handle);
+    uint64_t capture = status == CG_WAIT_CAPTURING
+                           ? cg_capture_id(cg_driver_of(call), stream.handle)
+                           : cg_capture_of(call, stream.handle);
     if (capture)
         cg_record_captured(capture, call->launched,
                            cg_current_mode() == CG_MODE_OFF || is_replay(call) ? NULL
                                                                                : cg_trace_here());
     else
-        leave_open(call, stream, blocks || status == CG_ERROR_NOT_READY, cg_is_sticky(status));
-    return cg_is_sticky(status) ? status : CG_SUCCESS;
+        leave_open(call, stream, status, blocks);
+    return status > CG_SUCCESS && cg_is_sticky(status) ? status : CG_SUCCESS;
 }
 
 int cg_after_launch(cg_call *call, int status) {
+    if (!call->thread->page) /* in a child that the real call forked */
+        return status;
     bool launched = status == CG_SUCCESS;
     if (launched) {
         status = follow_launch(call);
     } else if (cg_is_sticky(status) && cg_get_settings()->launch_blocking) {
         /* The driver did the waiting, so the fault may be this launch's own. */
         launched = true;
-        leave_open(call, cg_stream_of(call), false, true);
+        leave_open(call, cg_stream_of(call), status, false);
     }
-    call->thread->flight++;
-    cg_free_snapshot(call->snapshot);
+    cg_count_one(&call->thread->flight);
+    if (call->snapshot)
+        cg_free_snapshot(call->snapshot);
 
     if (status == CG_SUCCESS)
         cg_call_succeeded(call);

@@ -7,6 +7,3 @@ void cg_before_launch(cg_call *call);
 
 /* Returns the status for the program. */
 int cg_after_launch(cg_call *call, int status);
-
-/* A runtime's launch has reached the driver, which may know more about its kernel. */
-void cg_inner_launch(const cg_call *call);

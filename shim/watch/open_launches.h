@@ -1,60 +1,25 @@
-/* The launches that have not been seen to finish. A fault is blamed among them. Room is bounded:
- * what does not fit is remembered as "unrecorded", which costs certainty. Thread-safe. */
+/* Puts on record the launches that have not been seen to finish. A fault is blamed among them. Each
+ * thread has a ring of its own in the journal. What does not fit leaves a mark on its stream, which
+ * costs certainty. */
 #pragma once
 
-#include "stack/trace.h"
-#include "watch/call.h"
-#include "watch/kernels.h"
+#include "watch/sites.h"
 
-typedef struct {
-    void *context;
-    void *handle;   /* never NULL: a default stream has its explicit handle */
-    uint64_t owner; /* the thread, for a per-thread default stream */
-} cg_stream;
+/* Starts the journal, and gives the thread its page. */
+void cg_add_thread_page(cg_thread *thread);
 
-typedef struct {
-    cg_stream stream;
-    const cg_hook *hook;
-    cg_kernel *kernel; /* NULL if unknown */
-    void *graph;       /* for a replay */
-    cg_trace *trace;
-    cg_values values; /* of what it checks */
-    bool saw_fault;   /* the fault came while this launch was waited for */
-    uint64_t ticket;
-} cg_launch;
+/* `site` is NULL if there was no room for it. `before` is the last ticket that was given out before
+ * the launch began. Returns the launch's own. */
+uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
+                           uint64_t before);
 
-typedef enum {
-    CG_STREAM_CLEAR,
-    CG_STREAM_BUSY,    /* has open launches, which should finish by themselves */
-    CG_STREAM_BLOCKED, /* has one that timed out, or may be waiting for the host */
-} cg_stream_state;
+/* For a launch that the user's settings leave out. It shares the ticket of whatever comes next,
+ * which spares it an atomic write. */
+static inline void cg_skip_launch(cg_stream_record *stream) {
+    uint64_t ticket = cg_last_ticket() + 1;
+    cg_raise_mark(&cg_marks_of(stream)->skipped, ticket);
+    cg_raise_mark(&stream->latest, ticket);
+}
 
-/* The call's stream, in the calling thread's context. */
-cg_stream cg_stream_of(const cg_call *call);
-
-/* Take a ticket before waiting. A wait closes only the launches that are older than its ticket.
- * Returns 0, cheaply, if nothing is open. */
-uint64_t cg_take_ticket(void);
-
-/* Takes over the launch's reference to its trace. Without a trace, it counts as unrecorded. */
-void cg_open_launch(cg_launch launch, cg_stream_state state);
-
-cg_stream_state cg_state_of(cg_stream stream);
-void cg_close_stream(cg_stream stream, uint64_t ticket);
-void cg_close_context(void *context, uint64_t ticket);
-
-/* The handle may be reused, while its launches run on. */
-void cg_orphan_stream(cg_stream stream);
-
-#define CG_MOST_OPEN_LAUNCHES 256
-
-typedef struct {
-    cg_launch launches[CG_MOST_OPEN_LAUNCHES]; /* each holds a reference to its trace */
-    size_t count;
-    bool has_unrecorded;
-} cg_open_launches;
-
-/* Copies those of one context, or of all if it is NULL. */
-void cg_list_open_launches(void *context, cg_open_launches *list);
-
-void cg_open_launches_after_fork(void);
+/* The launch was still running when its wait ran out. */
+void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket);

@@ -4,8 +4,8 @@
 
 #include "diagnose/errors.h"
 #include "watch/faults.h"
-#include "watch/open_launches.h"
-#include "watch/thread.h"
+#include "watch/kernels.h"
+#include "watch/streams.h"
 #include "watch/wait.h"
 
 struct cg_snapshot {

@@ -1,11 +1,9 @@
 #include "watch/store.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "probe/process.h"
@@ -13,22 +11,14 @@
 
 static char findings_file[PATH_MAX];
 
-/* Containers on one folder may share a host name and a pid, so the time is part of the name. */
-static void choose_file_name(const char *folder) {
-    cg_process process = cg_probe_process();
-    for (char *slash = process.host; (slash = strchr(slash, '/'));)
-        *slash = '_';
-    snprintf(findings_file, sizeof findings_file, "%s/%s-%d-%" PRIx64 ".json", folder, process.host,
-             process.pid, cg_now());
-}
-
 bool cg_store_findings(cg_finding *const *findings, size_t count) {
     static bool complained;
     const char *folder = cg_get_settings()->out;
     if (!folder)
         return true;
     if (!findings_file[0])
-        choose_file_name(folder);
+        snprintf(findings_file, sizeof findings_file, "%s/%s.json", folder,
+                 cg_own_file_name().text);
     if (count == 0) {
         unlink(findings_file);
         return true;

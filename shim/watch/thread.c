@@ -4,6 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "watch/streams.h"
+
+#define MOST_SITE_SLOTS (1 << 16)
+#define MOST_KERNEL_SLOTS (1 << 14)
+
 _Thread_local cg_thread *cg_own_thread;
 
 static _Atomic(cg_thread *) threads;
@@ -14,11 +19,15 @@ static bool has_exit_key;
 
 static void release(cg_thread *thread) {
     thread->flight += thread->flight & 1;
+    thread->python_state = NULL;
+    thread->serves_backward = false;
+    thread->waiting_calls = thread->waiting_key = 0;
     thread->in_use = false;
 }
 
 static void on_thread_exit(void *thread) {
     cg_own_thread = NULL;
+    cg_orphan_streams_of_thread(((cg_thread *)thread)->serial);
     release(thread);
 }
 
@@ -34,6 +43,8 @@ static cg_thread *claim_record(void) {
     if (!thread)
         return NULL;
     thread->in_use = true;
+    thread->sites = (cg_pointer_map){sizeof(cg_known_site), MOST_SITE_SLOTS};
+    thread->kernels = (cg_pointer_map){sizeof(cg_known_kernel), MOST_KERNEL_SLOTS};
     thread->next = threads;
     while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
     }
@@ -70,6 +81,11 @@ cg_thread *cg_first_thread(void) {
 
 void cg_threads_after_fork(void) {
     for (cg_thread *thread = threads; thread; thread = thread->next) {
+        /* These refer to the parent's journal. */
+        thread->page = NULL;
+        thread->last_stream = NULL;
+        cg_map_abandon(&thread->sites);
+        cg_map_abandon(&thread->kernels);
         if (thread == cg_own_thread)
             continue;
         release(thread);

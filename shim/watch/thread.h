@@ -2,8 +2,24 @@
  * threads may read the atomic members at any time. */
 #pragma once
 
+#include "base/pointer_map.h"
+#include "journal/layout.h"
 #include "real/driver.h"
 #include "watch/call.h"
+
+/* What a thread remembers of one site, on one stream. */
+typedef struct {
+    const void *key;
+    cg_item site;
+    cg_item words; /* by which its stack is known again */
+    uint32_t ring_position;
+} cg_known_site;
+
+typedef struct {
+    const void *handle;
+    struct cg_kernel *kernel;
+    unsigned generation;
+} cg_known_kernel;
 
 typedef struct cg_thread {
     struct cg_thread *next;
@@ -11,11 +27,23 @@ typedef struct cg_thread {
     uint64_t serial; /* differs between the threads that reuse this record */
 
     /* A launch is in flight from before the real call until it is finished or on record. */
-    atomic_uint flight; /* odd while in flight */
+    _Atomic uint64_t flight; /* odd while in flight */
     _Atomic(struct cg_kernel *) flight_kernel;
     _Atomic(void *) flight_context; /* NULL until known */
 
-    cg_call *call; /* the innermost hooked call in progress */
+    _Atomic uint64_t calls;             /* how many it has made */
+    _Atomic(const void *) python_state; /* if it has recorded a launch from Python */
+    atomic_bool serves_backward;        /* it launched while another waited in backward() */
+    uint64_t waiting_calls, waiting_key;
+
+    cg_call *call;        /* the innermost hooked call in progress */
+    cg_thread_page *page; /* NULL until its first launch */
+    cg_item page_item;    /* 0 if the page is the unlisted one */
+    cg_thread_page unlisted_page;
+    uint32_t next_position; /* in its ring */
+    struct cg_stream_record *last_stream;
+    cg_pointer_map sites, kernels;
+    cg_known_site passing_site; /* for one that is not remembered */
     int *errno_location;
     int last_failure; /* already dealt with, should cudaGetLastError repeat it */
     const void *registering_image;
@@ -35,10 +63,21 @@ static inline cg_thread *cg_this_thread(void) {
     return cg_own_thread ? cg_own_thread : cg_adopt_thread();
 }
 
+/* For a counter that only its own thread writes. */
+static inline void cg_count_one(_Atomic uint64_t *counter) {
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_release);
+}
+
 /* Whether any call has ever gone unwatched for want of memory. */
 bool cg_some_thread_unwatched(void);
 
 cg_thread *cg_first_thread(void);
+
+/* Returns the function that a linked call should reach, or NULL if there is none. */
+static inline void *cg_call_target(cg_thread *thread, const cg_import *import, const void *caller) {
+    return cg_target(thread ? &thread->targets : NULL, import, caller);
+}
 
 static inline const cg_driver *cg_driver_of(const cg_call *call) {
     return cg_refresh_driver(&call->thread->driver);

@@ -30,11 +30,14 @@ def test_a_tensor_past_the_size_limit_is_not_copied(torch):
     assert "value" not in error["evidence"] and "CUDAGUARD_VALUES=2" in error["fixes"][-1]
 
 
-@pytest.mark.parametrize("setting", [{"CUDAGUARD_VALUES": 0}, {"CUDAGUARD_MODE": "trace"}])
-def test_without_a_copy_the_advice_is_to_use_the_cpu(torch, setting):
+@pytest.mark.parametrize(
+    ("setting", "advice"),
+    [({"CUDAGUARD_VALUES": 0}, "on the CPU"), ({"CUDAGUARD_MODE": "trace"}, "run --mode sync")],
+)
+def test_without_a_copy_the_advice_is_how_to_see_the_value(torch, setting, advice):
     error = torch(JOBS / "train.py", **setting).error
     assert error["cause"] == "assert.class-index"
-    assert "value" not in error["evidence"] and "on the CPU" in error["fixes"][-1]
+    assert "value" not in error["evidence"] and advice in error["fixes"][-1]
 
 
 def test_a_value_in_range_is_never_blamed(torch):

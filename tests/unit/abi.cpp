@@ -50,6 +50,8 @@ SAME(offsetof(cg_driver_launch_config, block), offsetof(CUlaunchConfig, blockDim
 SAME(offsetof(cg_driver_launch_config, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
 SAME(offsetof(cg_driver_launch_config, stream), offsetof(CUlaunchConfig, hStream));
 SAME(CG_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME(CG_STREAM_NON_BLOCKING, CU_STREAM_NON_BLOCKING);
+SAME(CG_COPY_TO_HOST, cudaMemcpyDeviceToHost);
 SAME(CG_ATTRIBUTE_MAX_THREADS, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 SAME(CG_ATTRIBUTE_MAX_BLOCK_X + 2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z);
 SAME(CG_ATTRIBUTE_MAX_GRID_X + 2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z);

@@ -49,6 +49,33 @@ static cg_lines read_lines(const json_t *texts) {
     return lines;
 }
 
+static void *room_for(cg_finding *finding, const json_t *array, size_t size) {
+    size_t count = json_array_size(array);
+    return count ? cg_arena_alloc(&finding->arena, count * size) : NULL;
+}
+
+static cg_process_id read_process(const json_t *process) {
+    return (cg_process_id){text_at(process, "host"), (int)number_at(process, "pid"),
+                           (int)number_at(process, "rank"),
+                           json_is_integer(json_object_get(process, "rank"))};
+}
+
+static void read_processes(const json_t *from, cg_finding *finding) {
+    cg_set_process(finding, read_process(json_object_get(from, "process")));
+    size_t index;
+    json_t *item;
+    const json_t *processes = json_object_get(from, "processes");
+    finding->processes = room_for(finding, processes, sizeof *finding->processes);
+    json_array_foreach(finding->processes ? processes : NULL, index, item) {
+        finding->processes[finding->process_count++] = read_process(item);
+    }
+    finding->test = text_at(from, "test");
+    json_array_foreach(json_object_get(from, "later_tests"), index, item) {
+        if (json_is_string(item))
+            cg_add_later_test(finding, json_string_value(item));
+    }
+}
+
 static void read_explanation(const json_t *from, cg_finding *finding) {
     const char *key;
     size_t index;
@@ -62,10 +89,11 @@ static void read_explanation(const json_t *from, cg_finding *finding) {
         if (text_at(item, "text"))
             cg_add_detail(finding, text_at(item, "label"), "%s", text_at(item, "text"));
     }
-    json_array_foreach(json_object_get(from, "suspects"), index, item) {
-        if (finding->suspect_count < CG_COUNT(finding->suspects))
-            finding->suspects[finding->suspect_count++] =
-                (cg_suspect){text_at(item, "kernel"), read_frame(json_object_get(item, "site"))};
+    const json_t *suspects = json_object_get(from, "suspects");
+    finding->suspects = room_for(finding, suspects, sizeof *finding->suspects);
+    json_array_foreach(finding->suspects ? suspects : NULL, index, item) {
+        finding->suspects[finding->suspect_count++] =
+            (cg_suspect){text_at(item, "kernel"), read_frame(json_object_get(item, "site"))};
     }
     finding->fixes = read_lines(json_object_get(from, "fixes"));
     finding->notes = read_lines(json_object_get(from, "notes"));
@@ -80,11 +108,7 @@ static void read_origin(const json_t *from, cg_finding *finding) {
     finding->python = read_stack(&finding->arena, json_object_get(stacks, "python"));
     finding->native = read_stack(&finding->arena, json_object_get(stacks, "native"));
     finding->waiting = read_stack(&finding->arena, json_object_get(stacks, "waiting"));
-    const json_t *process = json_object_get(from, "process");
-    finding->host = text_at(process, "host");
-    finding->pid = (int)number_at(process, "pid");
-    finding->has_rank = json_is_integer(json_object_get(process, "rank"));
-    finding->rank = (int)number_at(process, "rank");
+    read_processes(from, finding);
     finding->label = text_at(from, "label");
     finding->run = text_at(from, "run");
     finding->time = text_at(from, "time");
@@ -103,6 +127,7 @@ static cg_finding *read_finding(const json_t *from) {
     finding->if_job_fails =
         choice_at(from, "if_job_fails", cg_if_job_fails_names, CG_COUNT(cg_if_job_fails_names));
     finding->is_unreported = json_is_true(json_object_get(from, "unreported"));
+    finding->is_effect = json_is_true(json_object_get(from, "effect"));
     finding->api = text_at(from, "api");
     finding->kernel = text_at(from, "kernel");
     finding->error_code = (int)number_at(json_object_get(from, "error"), "code");
@@ -118,13 +143,16 @@ static const char *read_document(const char *path, cg_findings_file *file) {
     int descriptor = cg_open_regular(path, &size);
     if (descriptor < 0)
         return errno == EINVAL ? "not a regular file" : strerror(errno);
-    FILE *stream = size <= CG_LARGEST_FINDINGS_FILE ? fdopen(descriptor, "r") : NULL;
-    if (!stream) {
-        close(descriptor);
+    char *text = size <= CG_LARGEST_FINDINGS_FILE ? malloc(size + 1) : NULL;
+    ssize_t length = text ? read(descriptor, text, size) : -1;
+    close(descriptor);
+    if (length >= 0)
+        file->document = json_loadb(text, (size_t)length, 0, &error);
+    free(text);
+    if (size > CG_LARGEST_FINDINGS_FILE)
         return "larger than 64 MiB, the most that a findings file can be";
-    }
-    file->document = json_loadf(stream, 0, &error);
-    fclose(stream);
+    if (length < 0)
+        return strerror(errno);
     return file->document ? NULL : error.text;
 }
 

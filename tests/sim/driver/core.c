@@ -76,8 +76,8 @@ CUresult sim_usable(CUcontext context) {
 /* Whether a real driver answers questions after a fault is not known. */
 CUresult sim_answerable(void) {
     TRY(sim_started());
-    return sim_current && sim_setting_is("SIMGPU_AFTER_FAULT", "refuses") ? sim_current->fault
-                                                                          : CUDA_SUCCESS;
+    CUresult fault = sim_current ? sim_current->fault : CUDA_SUCCESS;
+    return fault && sim_setting_is("SIMGPU_AFTER_FAULT", "refuses") ? fault : CUDA_SUCCESS;
 }
 
 CUresult sim_refuse(CUresult status, const char *function, const char *reason) {

@@ -126,7 +126,7 @@ CUresult sim_submit(CUstream stream, work *item) {
 static CUresult query(CUstream stream, uint64_t serial) {
     waits++;
     advance();
-    if (sim_setting_is("SIMGPU_ASSERT_FLUSH", "query"))
+    if (stream->context->assertions && sim_setting_is("SIMGPU_ASSERT_FLUSH", "query"))
         sim_print_assertions(stream->context);
     TRY(stream->context->fault);
     return has_work_up_to(stream, serial) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
@@ -198,6 +198,18 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuStreamGetPriority(CUstream stream, int *priority) {
     ENTER();
     *priority = sim_stream(stream)->priority;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+    ENTER();
+    *flags = sim_stream(stream)->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    ENTER();
+    *context = sim_stream(stream)->context;
     return CUDA_SUCCESS;
 }
 

@@ -1,0 +1,223 @@
+#include "journal/own.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/lock.h"
+#include "journal/folder.h"
+#include "probe/process.h"
+
+#define STEP (64 << 10) /* a whole number of pages everywhere */
+#define RESERVE (512 << 10)
+#define BUCKETS 32768
+#define KILLED_STATUS 128 /* above this, a process says that a signal stopped it */
+
+static cg_journal unstarted;
+_Atomic(cg_journal *) cg_current_journal = &unstarted;
+
+static cg_lock lock;
+static bool was_started;
+static atomic_size_t used;
+static size_t file_size;
+static bool file_can_grow;
+static cg_item buckets[BUCKETS];
+static cg_file_name name;
+static char path[sizeof(cg_journal_folder) + sizeof name];
+
+static cg_lock copy_lock;
+static bool has_copy;
+
+static bool map_memory(char *start, size_t size) {
+    return mmap(start, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED;
+}
+
+/* Puts the file behind the next step of the memory, which is still untouched. The blocks are
+ * claimed first: a write to a hole could raise SIGBUS, and passing the size limit SIGXFSZ. */
+static bool extend_file(char *start) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < file_size + STEP ||
+        file_size + STEP > CG_LARGEST_JOURNAL_FILE)
+        return false;
+    int descriptor =
+        open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (file_size ? 0 : O_CREAT | O_EXCL), 0600);
+    if (descriptor < 0)
+        return false;
+    /* The mapping keeps the lock when the descriptor is closed. */
+    bool is_ready = (file_size || flock(descriptor, LOCK_EX | LOCK_NB) == 0) &&
+                    posix_fallocate(descriptor, (off_t)file_size, STEP) == 0;
+    bool is_mapped =
+        is_ready && mmap(start + file_size, STEP, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                         descriptor, (off_t)file_size) != MAP_FAILED;
+    close(descriptor);
+    if (is_mapped)
+        file_size += STEP;
+    else if (is_ready)
+        map_memory(start + file_size, STEP); /* a failed mmap may have left a gap */
+    return is_mapped;
+}
+
+static cg_item add_item(char *start, const void *content, size_t size) {
+    size_t item = used + sizeof(cg_item_header);
+    size_t end = item + (size + 7) / 8 * 8;
+    if (used == 0 || end > CG_JOURNAL_SIZE)
+        return 0;
+    while (file_can_grow && end > file_size)
+        file_can_grow = extend_file(start);
+    ((cg_item_header *)(start + item))[-1].size = (uint32_t)size;
+    if (content)
+        memcpy(start + item, content, size);
+    used = end;
+    return (cg_item)item;
+}
+
+static cg_item add_text(cg_journal *journal, const char *text) {
+    return text ? add_item((char *)journal, text, strlen(text) + 1) : 0;
+}
+
+static void create_file(char *start) {
+    cg_journal_folder folder;
+    if (!cg_get_settings()->journal || !cg_make_journal_folder(&folder))
+        return;
+    cg_sweep_journals(&folder);
+    snprintf(path, sizeof path, "%s/%s" CG_JOURNAL_SUFFIX, folder.path, name.text);
+    file_can_grow = extend_file(start);
+    if (!file_can_grow)
+        unlink(path);
+}
+
+static void create_journal(void) {
+    cg_journal *journal = mmap(NULL, CG_JOURNAL_SIZE, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (journal == MAP_FAILED)
+        return;
+    const cg_settings *settings = cg_get_settings();
+    cg_process process = cg_probe_process();
+    name = cg_own_file_name();
+    create_file((char *)journal);
+    used = sizeof *journal;
+    journal->pid = process.pid;
+    journal->rank = process.rank;
+    journal->wait_limit = settings->wait_limit;
+    snprintf(journal->host, sizeof journal->host, "%s", process.host);
+    snprintf(journal->run, sizeof journal->run, "%s", settings->run ? settings->run : "");
+    journal->out = add_text(journal, settings->out);
+    journal->start_folder = add_text(journal, settings->start_folder);
+    journal->mode = unstarted.mode;
+    journal->delay_is_over = unstarted.delay_is_over;
+    journal->magic = CG_JOURNAL_MAGIC;
+    cg_current_journal = journal;
+}
+
+void cg_start_journal(void) {
+    int state = cg_lock_for_files(&lock);
+    if (!was_started)
+        create_journal();
+    was_started = true;
+    cg_unlock_after_files(&lock, state);
+}
+
+void cg_set_mode(cg_mode mode) {
+    cg_lock_take(&lock); /* or a journal that is being started could miss it */
+    cg_write_mode(cg_own_journal(), mode);
+    cg_lock_release(&lock);
+}
+
+cg_journal_view cg_own_view(void) {
+    const cg_journal *journal = cg_own_journal();
+    return (cg_journal_view){journal, journal == &unstarted ? sizeof unstarted : CG_JOURNAL_SIZE};
+}
+
+cg_item cg_add_item(size_t size) {
+    int state = cg_lock_for_files(&lock);
+    cg_item item = add_item(cg_own_item(0), NULL, size);
+    cg_unlock_after_files(&lock, state);
+    return item;
+}
+
+static cg_item_header *header_of(cg_item item) {
+    return (cg_item_header *)cg_own_item(item) - 1;
+}
+
+cg_item cg_intern(const void *content, size_t size) {
+    cg_item *bucket = &buckets[cg_mix(0, cg_hash(CG_HASH_SEED, content, size)) % BUCKETS];
+    int state = cg_lock_for_files(&lock);
+    cg_item item = *bucket;
+    while (item && (header_of(item)->size != size || memcmp(cg_own_item(item), content, size) != 0))
+        item = header_of(item)->same_hash;
+    if (!item && (item = add_item(cg_own_item(0), content, size))) {
+        header_of(item)->same_hash = *bucket;
+        *bucket = item;
+    }
+    cg_unlock_after_files(&lock, state);
+    return item;
+}
+
+cg_item cg_intern_text(const char *text) {
+    return text ? cg_intern(text, strlen(text) + 1) : 0;
+}
+
+bool cg_journal_is_nearly_full(void) {
+    return used == 0 || used > CG_JOURNAL_SIZE - RESERVE;
+}
+
+/* A size of 0 removes the copy. */
+static bool keep_copy(size_t size) {
+    const cg_settings *settings = cg_get_settings();
+    char copy[PATH_MAX];
+    if (!settings->out || !settings->journal)
+        return true;
+    snprintf(copy, sizeof copy, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
+    if (size == 0 && has_copy)
+        unlink(copy);
+    has_copy = size > 0;
+    return size == 0 ||
+           (cg_make_folder(settings->out) && cg_replace_private_file(copy, cg_own_item(0), size));
+}
+
+void cg_overdue_changed(void) {
+    int state = cg_lock_for_files(&copy_lock);
+    if (used && !cg_own_journal()->has_exited)
+        keep_copy(cg_has_overdue(cg_own_view()) ? used : 0);
+    cg_unlock_after_files(&copy_lock, state);
+}
+
+void cg_end_journal(int exit_status) {
+    cg_journal *journal = cg_own_journal();
+    /* A child of vfork shares this memory. */
+    if (journal->pid != getpid() || journal->has_exited)
+        return;
+    journal->launches_at_exit = cg_count_launches(cg_own_view());
+    journal->exit_status = (uint8_t)exit_status;
+    journal->has_exited = true;
+    bool is_for_run = journal->run[0];
+    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > KILLED_STATUS);
+    bool is_kept = false;
+    if (cg_lock_try(&copy_lock)) {
+        is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);
+        cg_lock_release(&copy_lock);
+    }
+    if (file_size && (is_kept || !is_for_run))
+        unlink(path);
+}
+
+void cg_journal_after_fork(void) {
+    cg_journal *parents = cg_own_journal();
+    cg_lock_reset(&lock);
+    cg_lock_reset(&copy_lock);
+    if (parents != &unstarted) {
+        unstarted.mode = parents->mode;
+        unstarted.delay_is_over = parents->delay_is_over;
+        cg_current_journal = &unstarted;
+        /* Not unmapped: a hooked call that forked may still write here. */
+        map_memory((char *)parents, CG_JOURNAL_SIZE);
+        memset(buckets, 0, sizeof buckets);
+    }
+    used = file_size = 0;
+    was_started = file_can_grow = has_copy = false;
+}

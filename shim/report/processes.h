@@ -1,0 +1,12 @@
+/* Which processes a finding is about, in words. */
+#pragma once
+
+#include "report/finding.h"
+
+/* Appends "rank 2", "ranks 0-3, 7" or "4 processes", and nothing for one process with no rank.
+ * A folded finding's processes must be in order of rank. */
+void cg_put_processes(cg_buffer *out, const cg_finding *finding);
+
+static inline bool cg_names_processes(const cg_finding *finding) {
+    return finding->has_rank || finding->process_count > 1;
+}

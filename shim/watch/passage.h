@@ -1,0 +1,80 @@
+/* Most calls teach the shim nothing unless they fail. Such a call is made quietly: the wrapper
+ * marks the thread as being inside CUDA, and describes the call only afterwards, if there is a
+ * reason to. All of this is inlined where the role is a constant. */
+#pragma once
+
+#include "watch/allocations.h"
+#include "watch/control.h"
+#include "watch/findings.h"
+#include "watch/graphs.h"
+#include "watch/inquiry.h"
+#include "watch/open_launches.h"
+
+#define CG_INLINE static inline __attribute__((always_inline))
+
+typedef enum {
+    CG_WATCHED,
+    CG_QUIET,
+    CG_STRAIGHT, /* part of another hooked call, which speaks for both */
+} cg_passage;
+
+/* Stands for any quiet call in progress. */
+extern cg_call cg_quiet_call;
+
+/* Names and addresses are learnt from inner calls too: the runtime's handles are the driver's. */
+CG_INLINE bool cg_gives_names(cg_role role) {
+    return role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE || role == CG_ROLE_NAME ||
+           role == CG_ROLE_ALIAS || role == CG_ROLE_UNLOAD || role == CG_ROLE_LOOK_UP;
+}
+
+CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool blocks) {
+    switch (role) {
+    case CG_ROLE_LAUNCH:
+    case CG_ROLE_REPLAY:
+        return cg_current_mode() == CG_MODE_OFF && thread->page && cg_open_captures == 0;
+    case CG_ROLE_ALLOCATE:
+        return cg_current_mode() == CG_MODE_OFF;
+    case CG_ROLE_FREE:
+        return !cg_tracks_blocks;
+    case CG_ROLE_COPY:
+        return !blocks || !cg_follows_streams();
+    case CG_ROLE_WAIT_STREAM:
+    case CG_ROLE_WAIT_EVENT:
+    case CG_ROLE_WAIT_DEVICE:
+    case CG_ROLE_RECORD_EVENT:
+    case CG_ROLE_AWAIT_EVENT:
+    case CG_ROLE_DROP_EVENT:
+    case CG_ROLE_DROP_STREAM:
+        return !cg_follows_streams();
+    default:
+        return role == CG_ROLE_START || role == CG_ROLE_LAST_ERROR || role == CG_ROLE_PIN ||
+               role == CG_ROLE_LOAD || role == CG_ROLE_OTHER;
+    }
+}
+
+CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *kernel,
+                                   bool blocks) {
+    if (!thread || cg_gives_names(role))
+        return CG_WATCHED;
+    cg_call *outer = thread->call;
+    if (!outer) {
+        cg_count_one(&thread->calls);
+        return cg_can_be_quiet(role, thread, blocks) ? CG_QUIET : CG_WATCHED;
+    }
+    if (!cg_launches(role) || outer == &cg_quiet_call)
+        return CG_STRAIGHT;
+    /* A runtime's launch has reached the driver, which may know more about its kernel. */
+    outer->driver_function = kernel;
+    return outer->launched ? CG_STRAIGHT : CG_WATCHED;
+}
+
+/* Returns false if the call needs to be described after all. */
+CG_INLINE bool cg_ends_quietly(const cg_hook *hook, cg_thread *thread, void *stream, int status) {
+    if (status != CG_SUCCESS)
+        return status == CG_ERROR_NOT_READY;
+    if (cg_launches(hook->role))
+        cg_skip_launch(cg_follow_stream(thread, cg_stream_for(thread, hook, stream)));
+    if (hook->role == CG_ROLE_ALLOCATE)
+        atomic_store_explicit(&cg_missed_blocks, true, memory_order_relaxed);
+    return hook->role == CG_ROLE_LAST_ERROR || (cg_cuda_has_started && !cg_has_fresh_notes());
+}
