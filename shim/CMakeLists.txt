@@ -19,6 +19,3 @@ target_link_libraries(cudaguard PRIVATE cudaguard_core)
 target_link_options(cudaguard PRIVATE LINKER:-z,nodelete,-z,now,--as-needed
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
 set_target_properties(cudaguard PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
-
-install(TARGETS cudaguard LIBRARY DESTINATION lib)
-install(FILES ../include/cudaguard.h DESTINATION include)

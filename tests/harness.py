@@ -1,11 +1,13 @@
 """Runs jobs with and without the shim. Uses the standard library only, as gpu_check.py must."""
 
+import contextlib
 import json
 import os
 import re
 import signal
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +43,14 @@ class Result:
         assert len(self.errors) == 1, f"{len(self.errors)} errors in:\n{self.stderr}"
         return self.errors[0]
 
+    def without_count(self):
+        """The same, less the line with which `run` ends."""
+        stderr, found = re.subn(
+            r"^cudaguard: (warning: )?watched .*\n\Z", "", self.stderr, flags=re.M
+        )
+        assert found, self.stderr
+        return Result(self.status, self.stdout, stderr, self.findings)
+
     @property
     def reports(self):
         """How many whole reports were printed, not counting the reminder at the end."""
@@ -49,7 +59,7 @@ class Result:
 
 def clean_environment():
     ours = ("CUDAGUARD_", "SIMGPU_", "CUDA_LAUNCH", "PYTORCH_", "LD_PRELOAD", "RANK", "NO_COLOR")
-    ours += ("PYTEST_", "GITHUB_", "SLURM_")
+    ours += ("PYTEST_", "GITHUB_", "SLURM_", "JUPYTER_", "RUNNER_")
     return {key: value for key, value in os.environ.items() if not key.startswith(ours)}
 
 
@@ -59,38 +69,62 @@ def read_findings(folder):
     return [finding for document in documents for finding in document["findings"]]
 
 
-def run(
-    *command, guard="preload", libraries=(SIM,), preload=(), cwd=None, timeout=180, **variables
-):
+def environment(guard="preload", libraries=(SIM,), preload=(), **variables):
+    preloads = [SHIM, *preload] if guard == "preload" else list(preload)
+    if preloads and "TEST_SANITIZER" in os.environ:
+        preloads.insert(0, os.environ["TEST_SANITIZER"])
+    return {
+        **clean_environment(),
+        "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
+        "LD_PRELOAD": ":".join(map(str, preloads)),
+        **{key: str(value) for key, value in variables.items()},
+    }
+
+
+@contextlib.contextmanager
+def start(*command, guard="preload", cwd=None, **options):
+    """Gives the running job, and kills what is left of it afterwards."""
+    prefix = [COMMAND, "run"] if guard == "run" else []
+    with subprocess.Popen(
+        [*prefix, *map(str, command)],
+        env=environment(guard, **options),
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    ) as job:
+        try:
+            yield job
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(job.pid, signal.SIGKILL)
+
+
+def run(*command, timeout=180, **options):
     """`guard` is "preload", "run" or None. Keyword arguments in capitals are variables."""
     with tempfile.TemporaryDirectory() as out:
-        preloads = [SHIM, *preload] if guard == "preload" else list(preload)
-        if preloads and "TEST_SANITIZER" in os.environ:
-            preloads.insert(0, os.environ["TEST_SANITIZER"])
-        environment = {
-            **clean_environment(),
-            "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
-            "LD_PRELOAD": ":".join(map(str, preloads)),
-            "CUDAGUARD_OUT": out,
-            **{key: str(value) for key, value in variables.items()},
-        }
-        prefix = [COMMAND, "run"] if guard == "run" else []
-        with subprocess.Popen(
-            [*prefix, *map(str, command)],
-            env=environment,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        ) as job:
-            try:
-                output = job.communicate(timeout=timeout)
-            except subprocess.TimeoutExpired:
-                os.killpg(job.pid, signal.SIGKILL)
-                raise
+        with start(*command, **{"CUDAGUARD_OUT": out, **options}) as job:
+            output = job.communicate(timeout=timeout)
         stdout, stderr = (text.decode(errors="surrogateescape") for text in output)
         return Result(job.returncode, stdout, stderr, read_findings(out))
+
+
+def cudaguard(*arguments, **options):
+    return run(COMMAND, *arguments, guard=None, **options)
+
+
+def story(folder):
+    """What `cudaguard report` makes of a folder."""
+    return json.loads(cudaguard("report", "--format", "json", folder).stdout)["findings"]
+
+
+def await_truth(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (truth := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return truth
 
 
 def marked(source, mark):

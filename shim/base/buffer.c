@@ -65,11 +65,12 @@ static size_t decode_utf8(const char *text, uint32_t *character) {
     return *character < smallest[length] || *character > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* Control characters, and those that break a line or reorder the text around them. */
+/* Control characters, those that break a line or reorder text, and those that XML forbids. */
 static bool is_control(uint32_t character) {
     return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
            (character >= 0x2028 && character <= 0x202e) ||
-           (character >= 0x2066 && character <= 0x2069);
+           (character >= 0x2066 && character <= 0x2069) || character == 0xfffe ||
+           character == 0xffff;
 }
 
 /* CI runners obey a line that starts with "::", or that has "##[" or "##vso[" anywhere. */

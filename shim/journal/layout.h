@@ -14,6 +14,7 @@
 #define CG_MOST_STREAMS 512
 #define CG_MOST_THREADS 1024
 #define CG_RING_SIZE 2048
+#define CG_KILLED_STATUS 128 /* above this, a process says that a signal stopped it */
 
 /* An offset from the start of the journal, or 0 for none. A cg_item_header lies before it. */
 typedef uint32_t cg_item;

@@ -15,7 +15,6 @@
 #define STEP (64 << 10) /* a whole number of pages everywhere */
 #define RESERVE (512 << 10)
 #define BUCKETS 32768
-#define KILLED_STATUS 128 /* above this, a process says that a signal stopped it */
 
 static cg_journal unstarted;
 _Atomic(cg_journal *) cg_current_journal = &unstarted;
@@ -196,7 +195,7 @@ void cg_end_journal(int exit_status) {
     journal->exit_status = (uint8_t)exit_status;
     journal->has_exited = true;
     bool is_for_run = journal->run[0];
-    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > KILLED_STATUS);
+    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > CG_KILLED_STATUS);
     bool is_kept = false;
     if (cg_lock_try(&copy_lock)) {
         is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);

@@ -90,7 +90,7 @@ typedef struct {
     int pid, rank;
     bool has_rank;
     cg_process_id *processes; /* if it was folded from several */
-    size_t process_count;
+    size_t process_count, process_capacity;
 
     const char *test;
     const char **later_tests; /* that were given this fault's error */

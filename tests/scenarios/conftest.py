@@ -39,7 +39,7 @@ def torch(download, tmp_path):
         "torch-1.6": "10.1",
     }
 
-    def run_python(*arguments, build="torch", **options):
+    def run_python(*arguments, build="torch", under=(), how=run, **options):
         # PyTorch's RPATH beats LD_LIBRARY_PATH, so the stand-ins are preloaded.
         stand_ins = [SIM / f"libcudart.so.{runtimes[build]}", SIM / "libcublas-sim.so"]
         defaults = {
@@ -50,7 +50,7 @@ def torch(download, tmp_path):
             "TORCHINDUCTOR_COMPILE_THREADS": 1,
         }
         python = download(build) / "bin/python"
-        return run(python, *arguments, preload=stand_ins, **{**defaults, **options})
+        return how(*under, python, *arguments, preload=stand_ins, **{**defaults, **options})
 
     return run_python
 

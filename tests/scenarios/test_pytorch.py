@@ -37,7 +37,7 @@ def test_a_healthy_job_is_untouched(torch, build):
         for guard in (None, "preload", "run")
     ]
     assert results[0].status == 0 and results[0].stderr.endswith("trained\n")
-    assert results[0] == results[1] == results[2]
+    assert results[0] == results[1] == results[2].without_count()
 
 
 def test_without_the_assertions_text_the_kernel_decides(torch):

@@ -2,9 +2,11 @@
 #include "commands.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/files.h"
 #include "diagnose/architectures.h"
+#include "report/json.h"
 
 bool cg_print_buffer(cg_buffer *buffer) {
     bool whole = !buffer->failed;
@@ -14,6 +16,18 @@ bool cg_print_buffer(cg_buffer *buffer) {
         fwrite(buffer->data, 1, buffer->length, stdout);
     cg_buffer_free(buffer);
     return whole;
+}
+
+bool cg_print_with_facts(const cg_findings *findings, const json_t *facts) {
+    cg_buffer extra = {0};
+    cg_buffer out = {0};
+    char *text = json_dumps(facts, JSON_ENSURE_ASCII);
+    cg_buffer_printf(&extra, "\"facts\": %s", text ? text : "{}");
+    cg_write_json(&out, findings->items, findings->count, extra.data);
+    out.failed |= extra.failed || !text;
+    free(text);
+    cg_buffer_free(&extra);
+    return cg_print_buffer(&out);
 }
 
 bool cg_take_option(char ***arguments, const char *option, const char **value) {

@@ -1,12 +1,18 @@
 /* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
-#include "base/buffer.h"
+#include <jansson.h>
+
+#include "findings_list.h"
 
 enum { CG_EXIT_FOUND_NOTHING = 0, CG_EXIT_FOUND_ERROR = 1, CG_EXIT_COULD_NOT_WORK = 2 };
 
 int cg_command_run(int argc, char **argv);
 int cg_command_explain(int argc, char **argv);
+int cg_command_report(int argc, char **argv);
+int cg_command_attach(int argc, char **argv);
+int cg_command_env(int argc, char **argv);
+int cg_command_jupyter(int argc, char **argv);
 int cg_command_doctor(int argc, char **argv);
 int cg_command_inspect(int argc, char **argv);
 
@@ -16,6 +22,9 @@ static inline bool cg_is_help(const char *argument) {
 
 /* Prints the buffer on standard output and frees it. Returns false if it was incomplete. */
 bool cg_print_buffer(cg_buffer *buffer);
+
+/* Prints the findings as a JSON document that also has these "facts". */
+bool cg_print_with_facts(const cg_findings *findings, const json_t *facts);
 
 /* Whether the current argument is this option. If so, takes its value, after "=" or from the next
  * argument, and "" if there is none. */

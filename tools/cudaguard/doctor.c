@@ -1,11 +1,8 @@
 /* cudaguard doctor: this machine and a Python environment, with a verdict. */
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/settings.h"
 #include "commands.h"
 #include "machine/checkup.h"
-#include "report/json.h"
 
 static void print_help(void) {
     puts("Usage: cudaguard doctor [--json] [--python PATH] [--gpu GPU] [--timeout SECONDS]\n\n"
@@ -42,18 +39,6 @@ static bool read_options(char **argv, cg_checkup *checkup, bool *json) {
     return true;
 }
 
-static bool print_json(const cg_checkup *checkup) {
-    cg_buffer extra = {0};
-    cg_buffer out = {0};
-    char *facts = json_dumps(checkup->facts, JSON_ENSURE_ASCII);
-    cg_buffer_printf(&extra, "\"facts\": %s", facts ? facts : "{}");
-    cg_write_json(&out, checkup->findings.items, checkup->findings.count, extra.data);
-    out.failed |= extra.failed || !facts;
-    free(facts);
-    cg_buffer_free(&extra);
-    return cg_print_buffer(&out);
-}
-
 static bool print_text(const cg_checkup *checkup) {
     cg_buffer out = {0};
     size_t errors = cg_count_errors(&checkup->findings);
@@ -80,7 +65,8 @@ int cg_command_doctor(int argc, char **argv) {
     bool has_python = cg_check_python(&checkup);
     if (!has_python)
         cg_complain("--python %s: it is not a Python 3.6 or later that runs", checkup.python);
-    bool printed = has_python && (json ? print_json(&checkup) : print_text(&checkup));
+    bool printed = has_python && (json ? cg_print_with_facts(&checkup.findings, checkup.facts)
+                                       : print_text(&checkup));
     int status = !printed                             ? CG_EXIT_COULD_NOT_WORK
                  : cg_count_errors(&checkup.findings) ? CG_EXIT_FOUND_ERROR
                                                       : CG_EXIT_FOUND_NOTHING;

@@ -1,43 +1,25 @@
 #include "findings_file.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "json_values.h"
 #include "report/json.h"
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static json_int_t number_at(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
 
 /* The position of the member's value among the names, or 0. */
 static int choice_at(const json_t *object, const char *key, const char *const *names, int count) {
     for (int i = 0; i < count; i++)
-        if (cg_equal(text_at(object, key), names[i]))
+        if (cg_equal(cg_text_at(object, key), names[i]))
             return i;
     return 0;
-}
-
-static cg_frame read_frame(const json_t *frame) {
-    return (cg_frame){.function = text_at(frame, "function"),
-                      .file = text_at(frame, "file"),
-                      .module = text_at(frame, "module"),
-                      .source = text_at(frame, "source"),
-                      .offset = (uint64_t)number_at(frame, "offset"),
-                      .line = (int)number_at(frame, "line"),
-                      .folded = json_is_true(json_object_get(frame, "folded"))};
 }
 
 static cg_stack read_stack(cg_arena *arena, const json_t *frames) {
     cg_stack stack = {cg_arena_alloc(arena, json_array_size(frames) * sizeof(cg_frame)), 0};
     for (; stack.frames && stack.count < json_array_size(frames); stack.count++)
-        stack.frames[stack.count] = read_frame(json_array_get(frames, stack.count));
+        stack.frames[stack.count] = cg_read_frame(json_array_get(frames, stack.count));
     return stack;
 }
 
@@ -55,8 +37,8 @@ static void *room_for(cg_finding *finding, const json_t *array, size_t size) {
 }
 
 static cg_process_id read_process(const json_t *process) {
-    return (cg_process_id){text_at(process, "host"), (int)number_at(process, "pid"),
-                           (int)number_at(process, "rank"),
+    return (cg_process_id){cg_text_at(process, "host"), (int)cg_number_at(process, "pid"),
+                           (int)cg_number_at(process, "rank"),
                            json_is_integer(json_object_get(process, "rank"))};
 }
 
@@ -69,7 +51,7 @@ static void read_processes(const json_t *from, cg_finding *finding) {
     json_array_foreach(finding->processes ? processes : NULL, index, item) {
         finding->processes[finding->process_count++] = read_process(item);
     }
-    finding->test = text_at(from, "test");
+    finding->test = cg_text_at(from, "test");
     json_array_foreach(json_object_get(from, "later_tests"), index, item) {
         if (json_is_string(item))
             cg_add_later_test(finding, json_string_value(item));
@@ -86,41 +68,41 @@ static void read_explanation(const json_t *from, cg_finding *finding) {
         free(json);
     }
     json_array_foreach(json_object_get(from, "details"), index, item) {
-        if (text_at(item, "text"))
-            cg_add_detail(finding, text_at(item, "label"), "%s", text_at(item, "text"));
+        if (cg_text_at(item, "text"))
+            cg_add_detail(finding, cg_text_at(item, "label"), "%s", cg_text_at(item, "text"));
     }
     const json_t *suspects = json_object_get(from, "suspects");
     finding->suspects = room_for(finding, suspects, sizeof *finding->suspects);
     json_array_foreach(finding->suspects ? suspects : NULL, index, item) {
         finding->suspects[finding->suspect_count++] =
-            (cg_suspect){text_at(item, "kernel"), read_frame(json_object_get(item, "site"))};
+            (cg_suspect){cg_text_at(item, "kernel"), cg_read_frame(json_object_get(item, "site"))};
     }
     finding->fixes = read_lines(json_object_get(from, "fixes"));
     finding->notes = read_lines(json_object_get(from, "notes"));
 }
 
 static void read_origin(const json_t *from, cg_finding *finding) {
-    finding->site = read_frame(json_object_get(from, "site"));
-    finding->python_site = read_frame(json_object_get(from, "python_site"));
-    finding->library_site = read_frame(json_object_get(from, "library_site"));
-    finding->capture_site = read_frame(json_object_get(from, "capture_site"));
+    finding->site = cg_read_frame(json_object_get(from, "site"));
+    finding->python_site = cg_read_frame(json_object_get(from, "python_site"));
+    finding->library_site = cg_read_frame(json_object_get(from, "library_site"));
+    finding->capture_site = cg_read_frame(json_object_get(from, "capture_site"));
     const json_t *stacks = json_object_get(from, "stacks");
     finding->python = read_stack(&finding->arena, json_object_get(stacks, "python"));
     finding->native = read_stack(&finding->arena, json_object_get(stacks, "native"));
     finding->waiting = read_stack(&finding->arena, json_object_get(stacks, "waiting"));
     read_processes(from, finding);
-    finding->label = text_at(from, "label");
-    finding->run = text_at(from, "run");
-    finding->time = text_at(from, "time");
+    finding->label = cg_text_at(from, "label");
+    finding->run = cg_text_at(from, "run");
+    finding->time = cg_text_at(from, "time");
 }
 
 static cg_finding *read_finding(const json_t *from) {
     cg_finding *finding =
-        text_at(from, "cause") && text_at(from, "headline") ? cg_finding_new() : NULL;
+        cg_text_at(from, "cause") && cg_text_at(from, "headline") ? cg_finding_new() : NULL;
     if (!finding)
         return NULL;
-    finding->cause = text_at(from, "cause");
-    finding->headline = text_at(from, "headline");
+    finding->cause = cg_text_at(from, "cause");
+    finding->headline = cg_text_at(from, "headline");
     finding->severity = choice_at(from, "severity", cg_severity_names, CG_COUNT(cg_severity_names));
     finding->certainty =
         choice_at(from, "certainty", cg_certainty_names, CG_COUNT(cg_certainty_names));
@@ -128,10 +110,10 @@ static cg_finding *read_finding(const json_t *from) {
         choice_at(from, "if_job_fails", cg_if_job_fails_names, CG_COUNT(cg_if_job_fails_names));
     finding->is_unreported = json_is_true(json_object_get(from, "unreported"));
     finding->is_effect = json_is_true(json_object_get(from, "effect"));
-    finding->api = text_at(from, "api");
-    finding->kernel = text_at(from, "kernel");
-    finding->error_code = (int)number_at(json_object_get(from, "error"), "code");
-    finding->error_name = text_at(json_object_get(from, "error"), "name");
+    finding->api = cg_text_at(from, "api");
+    finding->kernel = cg_text_at(from, "kernel");
+    finding->error_code = (int)cg_number_at(json_object_get(from, "error"), "code");
+    finding->error_name = cg_text_at(json_object_get(from, "error"), "name");
     read_explanation(from, finding);
     read_origin(from, finding);
     return finding;
@@ -158,7 +140,7 @@ static const char *read_document(const char *path, cg_findings_file *file) {
 
 static const char *read_findings(cg_findings_file *file) {
     const json_t *findings = json_object_get(file->document, "findings");
-    json_int_t format = number_at(file->document, "format");
+    json_int_t format = cg_number_at(file->document, "format");
     if (format < 1 || !json_is_array(findings))
         return "not a findings file";
     if (format > CG_FORMAT_VERSION)

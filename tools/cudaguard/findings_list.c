@@ -5,14 +5,21 @@
 
 #include "report/text.h"
 
-cg_finding *cg_add_finding(cg_findings *findings) {
-    cg_finding **grown =
-        (cg_finding **)realloc((void *)findings->items, (findings->count + 1) * sizeof *grown);
-    cg_finding *finding = grown ? cg_finding_new() : NULL;
+bool cg_append_findings(cg_findings *findings, cg_finding *const *more, size_t count) {
+    cg_finding **grown = (cg_finding **)realloc((void *)findings->items,
+                                                (findings->count + count + 1) * sizeof *grown);
     findings->items = grown ? grown : findings->items;
-    if (finding)
-        findings->items[findings->count++] = finding;
-    return finding;
+    for (size_t i = 0; grown && i < count; i++)
+        findings->items[findings->count++] = more[i];
+    return grown != NULL;
+}
+
+cg_finding *cg_add_finding(cg_findings *findings) {
+    cg_finding *finding = cg_finding_new();
+    if (!finding || cg_append_findings(findings, &finding, 1))
+        return finding;
+    cg_finding_free(finding);
+    return NULL;
 }
 
 size_t cg_count_errors(const cg_findings *findings) {

@@ -11,6 +11,11 @@ typedef struct {
 /* Appends an empty finding. Returns NULL if memory has run out. */
 cg_finding *cg_add_finding(cg_findings *findings);
 
+/* For a list that borrows its findings: free its `items` alone. Returns false if memory has run
+ * out.
+ */
+bool cg_append_findings(cg_findings *findings, cg_finding *const *more, size_t count);
+
 size_t cg_count_errors(const cg_findings *findings);
 
 /* Each error as a report, after a blank line. With `and_notes`, then each note in brief. */

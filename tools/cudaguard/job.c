@@ -2,19 +2,26 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "relay.h"
+#include "family.h"
 
 #define GRACE (5 * CG_SECOND) /* between SIGTERM and SIGKILL, after a time-out */
 
-enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                SIGALRM, SIGXCPU, SIGURG,  SIGTSTP, SIGCONT, SIGWINCH};
 
-static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+typedef struct {
+    pid_t pid;
+    int status;
+    bool has_ended, is_suspended;
+    bool run_was_asked_to_suspend;
+} job_state;
 
 static _Noreturn void become_job(char **command) {
     execvp(command[0], command);
@@ -23,29 +30,73 @@ static _Noreturn void become_job(char **command) {
         cg_complain("%s: command not found", command[0]);
     else
         cg_complain("%s: %s", command[0], strerror(error));
-    _exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+    _exit(error == ENOENT ? CG_EXIT_NOT_FOUND : CG_EXIT_NOT_EXECUTABLE);
 }
 
-static void await_job(pid_t job, const sigset_t *signals, uint64_t timeout, cg_job_result *result) {
-    uint64_t deadline = timeout ? cg_now() + timeout : 0;
-    int status = 0;
-    while (waitpid(job, &status, WNOHANG) == 0) {
-        uint64_t now = cg_now();
-        if (deadline && now >= deadline) {
-            kill(job, result->timed_out ? SIGKILL : SIGTERM);
-            result->timed_out = true;
-            deadline = now + GRACE;
-        }
+static void raise_unblocked(int signal) {
+    sigset_t only;
+    sigset_t before;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    sigprocmask(SIG_UNBLOCK, &only, &before);
+    raise(signal);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static void check_on(job_state *job) {
+    int status;
+    while (!job->has_ended && waitpid(job->pid, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+        job->is_suspended = WIFSTOPPED(status);
+        job->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        job->status = status;
+    }
+}
+
+static void forward(job_state *job, const siginfo_t *origin) {
+    int signal = origin->si_signo;
+    if (signal == SIGTSTP || signal == SIGCONT)
+        job->run_was_asked_to_suspend = signal == SIGTSTP;
+    /* What the terminal sends, such as Ctrl-C, has reached the job already. */
+    bool has_it = origin->si_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
+    check_on(job);
+    if (!job->has_ended && signal != SIGCHLD && (signal == SIGCONT ? job->is_suspended : !has_it))
+        kill(job->pid, signal);
+}
+
+/* A `deadline` of 0 means none. */
+static void await_job(job_state *job, const sigset_t *signals, uint64_t deadline) {
+    for (uint64_t now = cg_now(); !job->has_ended && (!deadline || now < deadline);
+         now = cg_now()) {
         struct timespec left = {(time_t)((deadline - now) / CG_SECOND),
                                 (long)((deadline - now) % CG_SECOND)};
         siginfo_t origin;
-        int signal = sigtimedwait(signals, &origin, deadline ? &left : NULL);
-        /* What the terminal sends, such as Ctrl-C, has reached the job already. */
-        if (signal > 0 && signal != SIGCHLD && (origin.si_code != SI_KERNEL || signal == SIGHUP))
-            kill(job, signal);
+        if (sigtimedwait(signals, &origin, deadline ? &left : NULL) > 0)
+            forward(job, &origin);
+        /* Only once the job has, since it may tidy up first, or ignore Ctrl-Z. */
+        if (job->is_suspended && job->run_was_asked_to_suspend) {
+            job->run_was_asked_to_suspend = false;
+            raise_unblocked(SIGTSTP);
+        }
     }
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    check_on(job);
+}
+
+/* The job shares its process group with `run`, and a launcher's ranks may have their own. */
+static void stop_job(job_state *job, const sigset_t *signals) {
+    static const int steps[] = {SIGTERM, SIGKILL};
+    cg_family family = {0};
+    cg_add_relative(&family, job->pid);
+    for (size_t i = 0; i < CG_COUNT(steps); i++) {
+        cg_add_descendants(&family);
+        if (cg_signal_family(&family, steps[i]) == 0 && !job->has_ended)
+            kill(job->pid, steps[i]);
+        cg_signal_family(&family, SIGCONT);
+        uint64_t deadline = cg_now() + GRACE;
+        await_job(job, signals, deadline);
+        while (cg_signal_family(&family, 0) && cg_now() < deadline)
+            cg_sleep(10 * CG_MILLISECOND);
+    }
+    free(family.members);
 }
 
 cg_job_result cg_run_job(char **command, uint64_t timeout) {
@@ -61,27 +112,34 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
 
     cg_job_result result = {.status = CG_EXIT_RUN_FAILED, .command = command};
     cg_relay relay = cg_start_relay();
-    pid_t job = fork();
-    if (job == 0) {
+    pid_t parent = getpid();
+    job_state job = {.pid = fork()};
+    if (job.pid == 0) {
+        /* SIGKILL cannot be forwarded, and whoever sends it means to free the GPU. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            _exit(CG_EXIT_RUN_FAILED);
         cg_connect_to_relay(&relay);
         signal(SIGCHLD, inherited_action);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
         become_job(command);
     }
-    if (job < 0)
+    if (job.pid < 0) {
         cg_complain("cannot start %s: %m", command[0]);
-    else
-        await_job(job, &signals, timeout, &result);
+    } else {
+        await_job(&job, &signals, timeout ? cg_now() + timeout : 0);
+        result.timed_out = !job.has_ended;
+        if (result.timed_out)
+            stop_job(&job, &signals);
+        result.signal = job.has_ended && WIFSIGNALED(job.status) ? WTERMSIG(job.status) : 0;
+        result.status = job.has_ended && WIFEXITED(job.status) ? WEXITSTATUS(job.status) : 0;
+    }
     result.output = cg_finish_relay(&relay);
     return result;
 }
 
 void cg_die_by_signal(int fatal) {
     prctl(PR_SET_DUMPABLE, 0); /* a core dump of this process would replace the job's */
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, fatal);
     signal(fatal, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(fatal);
+    raise_unblocked(fatal);
 }

@@ -1,17 +1,26 @@
 /* Runs a command as a shell would, and forwards signals to it. */
 #pragma once
 
-#include "base/common.h"
+#include "relay.h"
 
-enum { CG_EXIT_TIMED_OUT = 124, CG_EXIT_RUN_FAILED = 125 };
+enum {
+    CG_EXIT_TIMED_OUT = 124,
+    CG_EXIT_RUN_FAILED = 125,
+    CG_EXIT_NOT_EXECUTABLE = 126,
+    CG_EXIT_NOT_FOUND = 127,
+};
 
 typedef struct {
     int status; /* the exit status, unless a signal ended it */
     int signal;
     bool timed_out;
     char **command;
-    char *output; /* the end of its output, malloc'd, or NULL */
+    cg_job_output output;
 } cg_job_result;
+
+static inline bool cg_job_failed(const cg_job_result *job) {
+    return job->status || job->signal || job->timed_out;
+}
 
 /* `timeout` is in nanoseconds; 0 means none. */
 cg_job_result cg_run_job(char **command, uint64_t timeout);

@@ -9,8 +9,12 @@ static const struct {
 } commands[] = {
     {"run", "run a job, and explain its CUDA failures", cg_command_run},
     {"explain", "name the root cause in a log, or describe a cause", cg_command_explain},
+    {"report", "merge the findings of a job's processes, for people or for CI", cg_command_report},
+    {"attach", "look into a running job, or change its mode", cg_command_attach},
     {"doctor", "check this machine and a Python environment", cg_command_doctor},
     {"inspect", "say which GPUs these binaries run on", cg_command_inspect},
+    {"env", "print the variables that guard a shell or a CI job", cg_command_env},
+    {"jupyter", "install a Jupyter kernel that starts guarded", cg_command_jupyter},
 };
 
 static void print_usage(FILE *to) {

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -17,18 +18,23 @@
 #define MOST_PENDING_BYTES (1 << 20)
 
 struct cg_tail {
+    cg_job_output facts;
     uint64_t length;
     char ring[CG_TAIL_SIZE];
 };
 
 typedef struct {
     int from, to;
+    bool carries_stderr;
 } channel;
 
-static void copy_window_size(channel terminal) {
+/* Returns whether it has changed. */
+static bool copy_window_size(channel terminal) {
     struct winsize size;
-    if (ioctl(terminal.to, TIOCGWINSZ, &size) == 0)
-        ioctl(terminal.from, TIOCSWINSZ, &size);
+    struct winsize old;
+    return terminal.from >= 0 && ioctl(terminal.to, TIOCGWINSZ, &size) == 0 &&
+           ioctl(terminal.from, TIOCGWINSZ, &old) == 0 && memcmp(&size, &old, sizeof size) != 0 &&
+           ioctl(terminal.from, TIOCSWINSZ, &size) == 0;
 }
 
 /* A terminal's output goes through a pty, so that the job still sees a terminal. It is not the
@@ -61,7 +67,7 @@ static void remember(struct cg_tail *tail, const char *data, size_t length) {
 }
 
 /* Returns false if nobody reads any more. What a full disk refuses is lost, as it would be. */
-static bool pass_on(int to, const char *data, size_t length) {
+static bool pass_on(int to, const char *data, size_t length, cg_job_output *facts) {
     while (length > 0) {
         ssize_t written = write(to, data, length);
         if (written >= 0) {
@@ -69,8 +75,12 @@ static bool pass_on(int to, const char *data, size_t length) {
             length -= (size_t)written;
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){to, POLLOUT, 0}, 1, -1);
+        } else if (errno == EPIPE) {
+            return false;
         } else if (errno != EINTR) {
-            return errno != EPIPE;
+            facts->lost_bytes += length;
+            facts->loss_errno = errno;
+            break;
         }
     }
     return true;
@@ -84,7 +94,9 @@ static size_t copy_block(channel *one, struct cg_tail *tail) {
         return 0;
     if (length > 0)
         remember(tail, block, (size_t)length);
-    if (length > 0 && pass_on(one->to, block, (size_t)length))
+    if (length > 0 && one->carries_stderr)
+        tail->facts.line_is_open = block[length - 1] != '\n';
+    if (length > 0 && pass_on(one->to, block, (size_t)length, &tail->facts))
         return (size_t)length;
     if (one->from >= 0) {
         close(one->from);
@@ -94,31 +106,46 @@ static size_t copy_block(channel *one, struct cg_tail *tail) {
     return 0;
 }
 
-static void interrupt(int signal) {
-    (void)signal;
-}
-
 static void outlive_signals(void) {
-    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGPIPE, SIGALRM, SIGXFSZ, SIGTSTP};
+    static const int ignored[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                  SIGPIPE, SIGALRM, SIGXFSZ, SIGXCPU, SIGTSTP, SIGTTIN};
     for (size_t i = 0; i < CG_COUNT(ignored); i++)
         signal(ignored[i], SIG_IGN);
-    sigaction(SIGWINCH, &(struct sigaction){.sa_handler = interrupt}, NULL);
+}
+
+static int watch_for_resizes(void) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGWINCH);
+    sigprocmask(SIG_SETMASK, &only, NULL);
+    return signalfd(-1, &only, SFD_NONBLOCK);
+}
+
+/* The job may have asked for the size before its pty had it, so it is told once more. */
+static void pass_on_resize(const channel channels[2], int resizes) {
+    struct signalfd_siginfo signal;
+    if (read(resizes, &signal, sizeof signal) <= 0)
+        return;
+    bool has_changed = copy_window_size(channels[0]);
+    if (copy_window_size(channels[1]) || has_changed)
+        kill(0, SIGWINCH);
 }
 
 static _Noreturn void run_relay(channel channels[2], int control, struct cg_tail *tail) {
     outlive_signals();
+    int resizes = watch_for_resizes();
     while (channels[0].from >= 0 || channels[1].from >= 0) {
-        struct pollfd ready[] = {
-            {channels[0].from, POLLIN, 0}, {channels[1].from, POLLIN, 0}, {control, POLLIN, 0}};
-        bool resized = poll(ready, CG_COUNT(ready), -1) < 0;
-        for (size_t i = 0; i < 2; i++) {
-            if (resized)
-                copy_window_size(channels[i]);
-            else if (ready[i].revents)
+        struct pollfd ready[] = {{channels[0].from, POLLIN, 0},
+                                 {channels[1].from, POLLIN, 0},
+                                 {control, POLLIN, 0},
+                                 {resizes, POLLIN, 0}};
+        poll(ready, CG_COUNT(ready), -1);
+        if (ready[3].revents)
+            pass_on_resize(channels, resizes);
+        for (size_t i = 0; i < 2; i++)
+            if (ready[i].revents)
                 copy_block(&channels[i], tail);
-        }
-        if (resized || !ready[2].revents)
+        if (!ready[2].revents)
             continue;
         for (size_t i = 0; i < 2; i++)
             for (size_t total = 0, more = 1; more && total < MOST_PENDING_BYTES; total += more)
@@ -162,10 +189,12 @@ cg_relay cg_start_relay(void) {
 
     channel channels[2] = {{-1, -1}, {-1, -1}};
     open_channel(STDOUT_FILENO, &channels[0], &relay.job_ends[0]);
-    if (out.st_dev == error.st_dev && out.st_ino == error.st_ino)
+    bool are_one_file = out.st_dev == error.st_dev && out.st_ino == error.st_ino;
+    if (are_one_file)
         relay.job_ends[1] = relay.job_ends[0]; /* one channel keeps their order */
     else
         open_channel(STDERR_FILENO, &channels[1], &relay.job_ends[1]);
+    channels[are_one_file ? 0 : 1].carries_stderr = true;
 
     pid_t child = tail == MAP_FAILED ? -1 : fork();
     if (child == 0) {
@@ -192,10 +221,10 @@ void cg_connect_to_relay(const cg_relay *relay) {
         dup2(relay->job_ends[1], STDERR_FILENO);
 }
 
-char *cg_finish_relay(cg_relay *relay) {
+cg_job_output cg_finish_relay(cg_relay *relay) {
     close_job_ends(relay);
     if (!relay->tail)
-        return NULL;
+        return (cg_job_output){0};
     /* The relay closes its end when it has caught up. */
     char nothing;
     shutdown(relay->control, SHUT_WR);
@@ -208,5 +237,7 @@ char *cg_finish_relay(cg_relay *relay) {
         char byte = relay->tail->ring[(end - length + i) % CG_TAIL_SIZE];
         text[i] = (char)(byte ? byte : ' ');
     }
-    return text;
+    cg_job_output output = relay->tail->facts;
+    output.tail = text;
+    return output;
 }

@@ -19,6 +19,12 @@ cg_relay cg_start_relay(void);
 /* Call in the job, between fork and exec. */
 void cg_connect_to_relay(const cg_relay *relay);
 
-/* Waits until all that the job has written so far is passed on. Returns the last CG_TAIL_SIZE
- * bytes as a malloc'd string, with NULs as spaces, or NULL. */
-char *cg_finish_relay(cg_relay *relay);
+typedef struct {
+    char *tail;        /* the last CG_TAIL_SIZE bytes, malloc'd, with NULs as spaces; or NULL */
+    bool line_is_open; /* on standard error */
+    uint64_t lost_bytes;
+    int loss_errno;
+} cg_job_output;
+
+/* Waits until all that the job has written so far is passed on. */
+cg_job_output cg_finish_relay(cg_relay *relay);

@@ -10,11 +10,10 @@
 #include "base/files.h"
 #include "base/settings.h"
 #include "commands.h"
+#include "guard.h"
 #include "job.h"
 #include "probe/process.h"
 #include "verdict.h"
-
-#define LIBRARY "libcudaguard.so"
 
 typedef struct {
     bool strict, help, version;
@@ -25,11 +24,7 @@ typedef struct {
 static void print_help(void) {
     puts("Usage: cudaguard run [OPTIONS] [--] COMMAND...\n\n"
          "Runs COMMAND with CUDA launches made synchronous, and explains a failure at its line.\n");
-    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
-        char flag[64];
-        snprintf(flag, sizeof flag, "--%s %s", setting->flag, setting->placeholder);
-        printf("  %-22s%s\n", flag, setting->help);
-    }
+    cg_print_setting_flags();
     puts("  --strict              exit 1 if the job exits 0 despite an error\n"
          "  --timeout SECONDS     stop the job after this long, and exit 124\n\n"
          "Each option above --strict is also a variable: --sync-after is CUDAGUARD_SYNC_AFTER.\n"
@@ -84,54 +79,6 @@ static bool read_options(char **arguments, options *chosen) {
     return true;
 }
 
-/* Beside the command, as in an installation or the build folder. */
-static bool find_library(char path[PATH_MAX]) {
-    static const char *const places[] = {"../lib", "../lib64", "."};
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self)) {
-        cg_complain("cannot find its own folder: /proc/self/exe: %m");
-        return false;
-    }
-    *strrchr(self, '/') = '\0';
-    for (size_t i = 0; i < CG_COUNT(places); i++) {
-        char candidate[PATH_MAX];
-        snprintf(candidate, sizeof candidate, "%s/%s/" LIBRARY, self, places[i]);
-        if (realpath(candidate, path))
-            return true;
-    }
-    cg_complain("cannot find " LIBRARY " in %s/../lib", self);
-    return false;
-}
-
-static bool add_to_list(const char *variable, const char *entry, bool in_front) {
-    const char *list = getenv(variable);
-    char *joined;
-    if (!list || !*list)
-        return setenv(variable, entry, 1) == 0;
-    if (asprintf(&joined, "%s:%s", in_front ? entry : list, in_front ? list : entry) < 0)
-        return false;
-    bool added = setenv(variable, joined, 1) == 0;
-    free(joined);
-    return added;
-}
-
-static bool preload_library(void) {
-    char path[PATH_MAX];
-    if (!find_library(path))
-        return false;
-    if (strpbrk(path, ":;")) {
-        cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);
-        return false;
-    }
-    if (cg_contains(getenv("LD_PRELOAD"), LIBRARY))
-        return true; /* two shims would report each fault twice */
-    if (!strchr(path, ' '))
-        return add_to_list("LD_PRELOAD", path, true);
-    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
-    *strrchr(path, '/') = '\0';
-    return add_to_list("LD_LIBRARY_PATH", path, false) && add_to_list("LD_PRELOAD", LIBRARY, true);
-}
-
 static bool make_scratch_folder(char path[PATH_MAX]) {
     const char *parents[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
     for (size_t i = 0; i < CG_COUNT(parents); i++) {
@@ -158,6 +105,7 @@ static int run_guarded(const options *chosen) {
     snprintf(run, sizeof run, "%016" PRIx64, cg_hash(cg_now(), &process, sizeof process));
     /* Absolute, because the job's processes may start in other folders. */
     if (folder) {
+        cg_make_folder(folder); /* for `report`, even if the job leaves nothing */
         setenv("CUDAGUARD_OUT", folder, 1);
         setenv(CG_RUN_VARIABLE, run, 1);
     }
@@ -165,15 +113,13 @@ static int run_guarded(const options *chosen) {
         setenv("CUDAGUARD_LOG", settings->log, 1);
 
     cg_job_result job = cg_run_job(chosen->command, chosen->timeout);
-    bool has_error = folder && cg_give_verdict(folder, run, &job);
-    free(job.output);
+    bool has_error = cg_give_verdict(folder, run, &job);
+    free(job.output.tail);
     if (has_scratch)
         nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 
-    if (job.timed_out) {
-        cg_complain("the job was stopped: it ran past --timeout");
+    if (job.timed_out)
         return CG_EXIT_TIMED_OUT;
-    }
     if (job.signal)
         cg_die_by_signal(job.signal);
     return job.signal ? 128 + job.signal : job.status ? job.status : chosen->strict && has_error;
@@ -194,5 +140,5 @@ int cg_command_run(int argc, char **argv) {
         cg_complain("run needs a command, as in: cudaguard run python train.py");
         return CG_EXIT_RUN_FAILED;
     }
-    return preload_library() ? run_guarded(&chosen) : CG_EXIT_RUN_FAILED;
+    return cg_preload_library() ? run_guarded(&chosen) : CG_EXIT_RUN_FAILED;
 }

@@ -1,31 +1,34 @@
 #include "verdict.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/files.h"
-#include "base/settings.h"
 #include "diagnose/allocator_message.h"
-#include "findings_file.h"
 #include "log/conclude.h"
 #include "machine/complete.h"
+#include "merge/aftermath.h"
+#include "merge/hangs.h"
+#include "merge/stored.h"
+#include "merge/story.h"
 #include "probe/process.h"
 #include "report/deliver.h"
+#include "summary.h"
 
 #define MOST_LATE_REPORTS 3
 
 typedef struct {
     const char *run;
     const cg_job_result *job;
-    bool job_failed;
+    cg_stored stored;
     cg_findings in_output;
-    cg_findings_file lead_file; /* kept for as long as it holds the lead */
-    const cg_finding *lead;
-    size_t errors;
-    size_t late_reports;
-    bool lead_was_just_printed;
+    cg_hangs from_journals;
+    cg_findings aftermath;
+
+    /* These borrow from those above. */
+    cg_findings own;       /* what `run` itself has found */
+    cg_findings unprinted; /* errors that the job did not print */
+    cg_summary summary;
 } verdict;
 
 static bool output_names(const verdict *so_far, const cg_finding *note) {
@@ -45,127 +48,167 @@ static bool is_failed_start(const cg_finding *note) {
 
 static bool becomes_error(const verdict *so_far, const cg_finding *note) {
     /* A time-out says nothing against a process that was still running. */
-    return so_far->job_failed &&
+    return cg_job_failed(so_far->job) &&
            ((note->if_job_fails == CG_BECOMES_ERROR && !so_far->job->timed_out) ||
             output_names(so_far, note));
 }
 
-/* The earliest error leads. Without one, the latest note that is worth a mention does. */
-static bool outranks(const verdict *so_far, const cg_finding *finding) {
-    const cg_finding *lead = so_far->lead;
-    bool is_worth_mention =
-        so_far->job_failed ? finding->if_job_fails == CG_IS_MENTIONED : is_failed_start(finding);
-    if (finding->severity == CG_NOTE && !is_worth_mention)
-        return false;
-    if (!lead || finding->severity != lead->severity)
-        return !lead || finding->severity == CG_ERROR;
-    int order = finding->time && lead->time ? strcmp(finding->time, lead->time) : 0;
-    return finding->severity == CG_ERROR ? order < 0 : order >= 0;
-}
-
-static void weigh_file(verdict *so_far, cg_findings_file *file) {
+static void settle_held_errors(verdict *so_far, cg_findings_file *file) {
     bool changed = false;
-    bool leads = false;
     for (size_t i = 0; i < file->count; i++) {
         cg_finding *finding = file->findings[i];
-        if (!cg_equal(finding->run, so_far->run))
+        if (!finding->is_unreported &&
+            !(finding->severity == CG_NOTE && becomes_error(so_far, finding)))
             continue;
-        bool promoted = finding->is_unreported ||
-                        (finding->severity == CG_NOTE && becomes_error(so_far, finding));
-        bool prints = promoted && so_far->late_reports++ < MOST_LATE_REPORTS;
-        if (promoted) {
-            finding->severity = CG_ERROR;
-            finding->if_job_fails = CG_STAYS_QUIET;
-            finding->is_unreported = false;
-            cg_apply_allocator_message(so_far->job->output, finding);
-            changed = true;
-        }
-        if (prints)
-            cg_deliver_report(finding, false);
-        so_far->errors += finding->severity == CG_ERROR;
-        if (outranks(so_far, finding)) {
-            so_far->lead = finding;
-            so_far->lead_was_just_printed = prints;
-            leads = true;
-        }
+        finding->severity = CG_ERROR;
+        finding->if_job_fails = CG_STAYS_QUIET;
+        finding->is_unreported = false;
+        cg_apply_allocator_message(so_far->job->output.tail, finding);
+        cg_append_findings(&so_far->unprinted, &finding, 1);
+        changed = true;
     }
     if (changed && !cg_save_findings_file(file))
         cg_complain("cannot update %s: %m", file->path);
-    cg_free_findings_file(leads ? &so_far->lead_file : file);
-    if (leads)
-        so_far->lead_file = *file;
 }
 
-static void print_summary(const verdict *final) {
-    const cg_finding *lead = final->lead;
-    if (!lead)
-        return;
-    if (lead->severity == CG_NOTE && !final->job_failed) {
-        cg_complain(
-            "note[%s]: CUDA failed to start, so a process of this job ran without a GPU: %s",
-            lead->cause, lead->headline);
-        return;
-    }
-    if (!final->lead_was_just_printed || final->errors > 1 || cg_get_settings()->log)
-        cg_print_reminder(lead);
-    if (final->errors > 1)
-        cg_complain("that was the first of %zu errors", final->errors);
+static bool has_error_of(const cg_findings *findings, const cg_journal *journal) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i]->severity == CG_ERROR && findings->items[i]->pid == journal->pid &&
+            cg_equal(findings->items[i]->host, journal->host))
+            return true;
+    return false;
 }
 
-/* Many failures never reach a hook: a build, an import, a static runtime with no driver. Returns
- * how many errors the output showed. */
-static size_t report_from_output(const char *folder, verdict *so_far) {
-    cg_findings *found = &so_far->in_output;
-    size_t errors = cg_count_errors(found);
-    if (errors == 0)
-        return 0;
-    cg_process now = cg_probe_process();
+static void weigh_journal(const cg_journal_copy *journal, void *context) {
+    verdict *so_far = context;
+    const cg_job_result *job = so_far->job;
+    uint64_t launches = cg_count_launches(journal->view);
+    so_far->summary.launches += launches;
+    so_far->summary.processes += launches > 0;
+    if (!cg_job_failed(job))
+        return;
+    /* A process may answer SIGTERM with any status, or outlive the shell that was killed. */
+    bool was_stopped = cg_was_stopped(journal) || job->timed_out;
+    if (!was_stopped && !(journal->is_live && job->signal))
+        return;
+    if (!cg_find_hangs(journal, &so_far->from_journals) && cg_was_stopped(journal) &&
+        !has_error_of(&so_far->summary.story, journal->view.header))
+        cg_note_stop(journal, &so_far->from_journals);
+}
+
+static void adopt(verdict *so_far, cg_finding *finding) {
+    if (!finding->time)
+        finding->time = cg_arena_copy(&finding->arena, cg_probe_process().time);
+    finding->run = so_far->run;
+    cg_append_findings(&so_far->own, &finding, 1);
+}
+
+static bool has_cause(const cg_findings *findings, const char *cause) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (cg_equal(findings->items[i]->cause, cause))
+            return true;
+    return false;
+}
+
+/* Many failures never reach a hook: a build, an import, a static runtime with no driver. */
+static void judge_output(verdict *so_far) {
+    const cg_job_result *job = so_far->job;
+    size_t errors =
+        cg_count_errors(&so_far->summary.story) ? 0 : cg_count_errors(&so_far->in_output);
     for (size_t i = 0; i < errors; i++) { /* errors come first */
-        found->items[i]->time = now.time;
-        found->items[i]->run = so_far->run;
-        cg_complete_finding(found->items[i], so_far->job->command, so_far->job->output);
+        cg_complete_finding(so_far->in_output.items[i], job->command, job->output.tail);
+        adopt(so_far, so_far->in_output.items[i]);
     }
+    cg_find_aftermath(job->output.tail, &so_far->aftermath);
+    for (size_t i = 0; i < so_far->aftermath.count; i++)
+        if (!has_cause(&so_far->own, so_far->aftermath.items[i]->cause))
+            adopt(so_far, so_far->aftermath.items[i]);
+}
+
+static bool save_own(const verdict *so_far, const char *folder) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/run-%s.json", folder, so_far->run);
-    bool saved = cg_make_folder(folder) &&
-                 cg_save_findings_file(&(cg_findings_file){path, found->items, errors});
-    for (size_t i = 0; i < errors && i < MOST_LATE_REPORTS; i++)
-        cg_deliver_report(found->items[i], !saved);
-    return errors;
+    return so_far->own.count == 0 ||
+           (cg_make_folder(folder) &&
+            cg_save_findings_file(&(cg_findings_file){path, so_far->own.items, so_far->own.count}));
 }
 
 /* The output of a job that ended well is not judged, but for this. */
-static const cg_finding *failed_start_in_output(const verdict *so_far) {
+static cg_finding *failed_start_in_output(const verdict *so_far) {
     cg_finding *first = so_far->in_output.count ? so_far->in_output.items[0] : NULL;
     if (!first || first->severity != CG_ERROR || !is_failed_start(first))
         return NULL;
     first->severity = CG_NOTE;
-    cg_complete_finding(first, so_far->job->command, so_far->job->output);
+    cg_complete_finding(first, so_far->job->command, so_far->job->output.tail);
     return first;
 }
 
-bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
-    verdict so_far = {run, job, .job_failed = job->status || job->signal || job->timed_out};
-    /* Where the shim's files could not be written, its reports are in the output already. */
-    if (!cg_contains(job->output, "cudaguard: cannot write to CUDAGUARD_OUT"))
-        cg_explain_text(job->output, &so_far.in_output);
-    DIR *listing = opendir(folder);
-    for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        char path[PATH_MAX];
-        cg_findings_file file;
-        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
-        /* A file that cannot be read is not this run's: the shim's are always whole. */
-        if (cg_ends_with(path, ".json") && !cg_read_findings_file(path, &file))
-            weigh_file(&so_far, &file);
+/* Without an error, the latest note that is worth a mention. */
+static cg_finding *choose_mention(const verdict *so_far) {
+    const cg_findings *story = &so_far->summary.story;
+    bool failed = cg_job_failed(so_far->job);
+    cg_finding *mention = NULL;
+    for (size_t i = 0; i < story->count; i++)
+        if (failed ? story->items[i]->if_job_fails == CG_IS_MENTIONED
+                   : is_failed_start(story->items[i]))
+            mention = story->items[i];
+    return mention || failed ? mention : failed_start_in_output(so_far);
+}
+
+static bool is_among(const cg_findings *findings, const cg_finding *finding) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i] == finding)
+            return true;
+    return false;
+}
+
+static void print_late_reports(verdict *so_far, bool also_to_stderr) {
+    const cg_findings *story = &so_far->summary.story;
+    size_t printed = 0;
+    for (size_t i = 0; i < story->count && printed < MOST_LATE_REPORTS; i++) {
+        const cg_finding *finding = story->items[i];
+        if (finding->severity != CG_ERROR ||
+            !(is_among(&so_far->own, finding) || is_among(&so_far->unprinted, finding)))
+            continue;
+        cg_deliver_report(finding, also_to_stderr);
+        so_far->summary.root_was_just_printed = i == 0;
+        printed++;
     }
-    if (listing)
-        closedir(listing);
-    size_t unseen = so_far.errors || !so_far.job_failed ? 0 : report_from_output(folder, &so_far);
-    if (!so_far.job_failed && !so_far.lead)
-        so_far.lead = failed_start_in_output(&so_far);
-    if (!unseen)
-        print_summary(&so_far);
-    cg_free_findings(&so_far.in_output);
-    cg_free_findings_file(&so_far.lead_file);
-    return so_far.errors + unseen > 0;
+}
+
+static void conclude(verdict *so_far, const char *folder) {
+    cg_findings *story = &so_far->summary.story;
+    /* Where the shim's files could not be written, its reports are in the output already. */
+    if (!cg_contains(so_far->job->output.tail, "cudaguard: cannot write to CUDAGUARD_OUT"))
+        cg_explain_text(so_far->job->output.tail, &so_far->in_output);
+    cg_read_stored(folder, so_far->run, &so_far->stored);
+    for (size_t i = 0; i < so_far->stored.count; i++)
+        settle_held_errors(so_far, &so_far->stored.files[i]);
+    cg_list_stored(&so_far->stored, story);
+
+    cg_visit_journals(folder, so_far->run, weigh_journal, so_far);
+    for (size_t i = 0; i < so_far->from_journals.findings.count; i++)
+        adopt(so_far, so_far->from_journals.findings.items[i]);
+    if (cg_job_failed(so_far->job))
+        judge_output(so_far);
+    cg_append_findings(story, so_far->own.items, so_far->own.count);
+    cg_order_findings(story);
+    for (size_t i = 0; i < so_far->own.count; i++)
+        cg_tidy_processes(so_far->own.items[i]);
+    bool saved = save_own(so_far, folder);
+    cg_remove_journals(folder, so_far->run);
+
+    so_far->summary.mention = cg_count_errors(story) ? NULL : choose_mention(so_far);
+    cg_fold_findings(story);
+    print_late_reports(so_far, !saved);
+}
+
+bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
+    static verdict so_far; /* not freed, since the process is about to end */
+    so_far = (verdict){run, job, .summary.knows_launches = folder != NULL};
+    cg_begin_summary(job);
+    if (folder)
+        conclude(&so_far, folder);
+    cg_print_summary(&so_far.summary, job);
+    return cg_count_errors(&so_far.summary.story) > 0;
 }

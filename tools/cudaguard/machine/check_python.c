@@ -1,6 +1,7 @@
 /* doctor's look at a Python environment: each framework, in a process of its own. */
 #include <stdlib.h>
 
+#include "json_values.h"
 #include "log/conclude.h"
 #include "machine/checkup.h"
 #include "machine/child.h"
@@ -8,10 +9,6 @@
 static const char script[] = {
 #include "ask_python.inc"
 };
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
 
 /* Returns the last whole line of the answer, or NULL. */
 static json_t *ask(const cg_checkup *checkup, const char *python, const char *subject,
@@ -32,8 +29,8 @@ static json_t *ask(const cg_checkup *checkup, const char *python, const char *su
 
 const char *cg_tensorflow_version(const json_t *python) {
     const json_t *packages = json_object_get(python, "packages");
-    return text_at(packages, "tensorflow_gpu") ? text_at(packages, "tensorflow_gpu")
-                                               : text_at(packages, "tensorflow");
+    return cg_text_at(packages, "tensorflow_gpu") ? cg_text_at(packages, "tensorflow_gpu")
+                                                  : cg_text_at(packages, "tensorflow");
 }
 
 static bool has_cause(const cg_findings *findings, const char *family) {
@@ -108,20 +105,20 @@ static void report_cpu_build(cg_checkup *checkup, const json_t *python, const ch
         return;
     cg_set_headline(finding, "this %s was built without CUDA", name);
     cg_add_string(finding, "framework", name);
-    if (!cg_equal(name, "tensorflow") || !text_at(packages, "tensorflow_gpu") ||
-        !text_at(packages, "tensorflow"))
+    if (!cg_equal(name, "tensorflow") || !cg_text_at(packages, "tensorflow_gpu") ||
+        !cg_text_at(packages, "tensorflow"))
         return;
     finding->headline = "the CPU-only tensorflow package has overwritten tensorflow-gpu";
     finding->fixes.count = 0;
     cg_add_fix(finding, "They install the same files. Remove both, and put back one:");
     cg_add_fix(finding,
                "  pip uninstall -y tensorflow tensorflow-gpu && pip install tensorflow-gpu==%s",
-               text_at(packages, "tensorflow_gpu"));
+               cg_text_at(packages, "tensorflow_gpu"));
 }
 
 static void compare_versions(cg_checkup *checkup, const char *name, const json_t *facts) {
-    const char *cuda = text_at(facts, "cuda");
-    const char *nvcc = text_at(json_object_get(checkup->facts, "nvcc"), "version");
+    const char *cuda = cg_text_at(facts, "cuda");
+    const char *nvcc = cg_text_at(json_object_get(checkup->facts, "nvcc"), "version");
     cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
                            ? cg_add_verdict(checkup, CG_NOTE, "build.toolkit-mismatch")
                            : NULL;
@@ -134,7 +131,7 @@ static void compare_versions(cg_checkup *checkup, const char *name, const json_t
 
 static json_t *check_framework(cg_checkup *checkup, const json_t *python, const char *name) {
     cg_child child;
-    json_t *facts = ask(checkup, text_at(python, "path"), name, &child);
+    json_t *facts = ask(checkup, cg_text_at(python, "path"), name, &child);
     bool explained = read_messages(checkup, python, name, &child);
     bool is_blind = checkup->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
     cg_finding *finding = NULL;
@@ -160,7 +157,7 @@ bool cg_check_python(cg_checkup *checkup) {
         python = ask(checkup, candidates[i], "environment", &child);
         cg_free_child(&child);
     }
-    if (!text_at(python, "path")) {
+    if (!cg_text_at(python, "path")) {
         json_decref(python);
         return !checkup->python;
     }

@@ -1,0 +1,55 @@
+// Programs that never end.
+#include <unistd.h>
+
+#include "scenario.cuh"
+
+static int in_kernel() {
+    int *flags = on_device({0, 0});
+    store_one<<<1, 1>>>(flags);
+    handshake<<<1, 1>>>(flags, flags + 1); // guilty: kernel
+    return finish();
+}
+
+static int behind_communication() {
+    int *flags = on_device({0, 0});
+    cudaStream_t talks = new_stream(), computes = new_stream();
+    cudaEvent_t done;
+    cudaEventCreate(&done);
+    ncclDevKernel_handshake<<<1, 1, 0, talks>>>(flags, flags + 1); // guilty: behind
+    cudaEventRecord(done, talks);
+    cudaStreamWaitEvent(computes, done);
+    store_one<<<1, 1, 0, computes>>>(flags); // waits: behind
+    return finish();
+}
+
+// Its one slow kernel does finish.
+static int on_host() {
+    int *flags = on_device({0});
+    store_later<<<1, 1>>>(flags, 400);
+    finish();
+    store_one<<<1, 1>>>(flags);
+    show("sleeping", cudaDeviceSynchronize());
+    return pause();
+}
+
+// Faults once a file called "go" exists.
+static int until_told() {
+    int *flags = on_device({0});
+    for (; access("go", F_OK) != 0; usleep(1000))
+        store_one<<<1, 1>>>(flags);
+    cudaDeviceSynchronize();
+    store_one<<<1, 1>>>(WILD); // guilty: told
+    store_one<<<1, 1>>>(flags);
+    return finish();
+}
+
+static const scenario scenarios[] = {
+    {"kernel", in_kernel},
+    {"behind", behind_communication},
+    {"host", on_host},
+    {"told", until_told},
+};
+
+int main(int argc, char **argv) {
+    return run_scenario(scenarios, argc, argv);
+}

@@ -1,0 +1,75 @@
+#include "formats/formats.h"
+#include "report/names.h"
+
+/* The text must be printable already, which leaves nothing that XML forbids. */
+static void put_xml(cg_buffer *out, cg_buffer *text) {
+    static const char special[] = "<>&\"";
+    static const char *const entities[] = {"&lt;", "&gt;", "&amp;", "&quot;"};
+    for (const char *at = text->data; at && *at; at++) {
+        if (strchr(special, *at))
+            cg_buffer_puts(out, entities[strchr(special, *at) - special]);
+        else
+            cg_buffer_append(out, at, 1);
+    }
+    out->failed |= text->failed;
+    cg_buffer_free(text);
+}
+
+static void put_attribute(cg_buffer *out, const char *name, const char *value) {
+    cg_buffer text = {0};
+    cg_buffer_put_printable(&text, value);
+    cg_buffer_printf(out, " %s=\"", name);
+    put_xml(out, &text);
+    cg_buffer_puts(out, "\"");
+}
+
+static void put_failure(cg_buffer *out, const cg_findings *story, size_t index,
+                        const cg_text_style *style) {
+    const cg_finding *error = story->items[index];
+    cg_buffer text = {0};
+    cg_write_title(&text, error);
+    if (error->test || cg_frame_is_known(&error->site))
+        cg_buffer_puts(&text, error->test ? ", in " : ", at ");
+    if (error->test)
+        cg_buffer_put_printable(&text, error->test);
+    else if (cg_frame_is_known(&error->site))
+        cg_write_place(&text, &error->site, style);
+    cg_buffer_puts(out, "    <testcase classname=\"cudaguard\"");
+    put_attribute(out, "name", text.data);
+    cg_buffer_free(&text);
+    if (error->site.file) {
+        put_attribute(out, "file", cg_short_path(error->site.file, style->folder));
+        cg_buffer_printf(out, " line=\"%d\"", error->site.line);
+    }
+    cg_buffer_puts(out, ">\n      <failure");
+    put_attribute(out, "type", error->cause);
+    put_attribute(out, "message", error->headline);
+    cg_buffer_puts(out, ">");
+    cg_write_chapter(&text, story, index, style);
+    put_xml(out, &text);
+    cg_buffer_puts(out, "</failure>\n    </testcase>\n");
+}
+
+void cg_format_junit(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
+    size_t errors = cg_count_errors(story);
+    cg_buffer_printf(
+        out,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+        "  <testsuite name=\"cudaguard\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
+        errors ? errors : 1, errors);
+    if (errors == 0)
+        cg_buffer_puts(out, "    <testcase classname=\"cudaguard\" name=\"no CUDA error\"/>\n");
+    cg_buffer notes = {0};
+    for (size_t i = 0; i < story->count; i++) {
+        if (story->items[i]->severity == CG_ERROR)
+            put_failure(out, story, i, style);
+        else if (!story->items[i]->is_effect)
+            cg_write_chapter(&notes, story, i, style);
+    }
+    if (notes.length) {
+        cg_buffer_puts(out, "    <system-out>");
+        put_xml(out, &notes);
+        cg_buffer_puts(out, "</system-out>\n");
+    }
+    cg_buffer_puts(out, "  </testsuite>\n</testsuites>\n");
+}

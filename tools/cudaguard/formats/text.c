@@ -1,0 +1,70 @@
+#include "formats/formats.h"
+#include "report/processes.h"
+
+void cg_write_title(cg_buffer *out, const cg_finding *finding) {
+    cg_buffer_put_printable(out, finding->headline);
+    if (!cg_names_processes(finding))
+        return;
+    cg_buffer_puts(out, " (");
+    cg_put_processes(out, finding);
+    cg_buffer_puts(out, ")");
+}
+
+void cg_write_effects(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
+    size_t count = 0;
+    for (size_t i = 0; i < story->count; i++) {
+        const cg_finding *effect = story->items[i];
+        if (!effect->is_effect || count++ >= CG_MOST_SHOWN)
+            continue;
+        cg_buffer row = {0};
+        cg_put_processes(&row, effect);
+        cg_buffer_printf(&row, "%s: %s", row.length ? "" : "another process", effect->headline);
+        if (cg_frame_is_known(&effect->site)) {
+            cg_buffer_puts(&row, ", at ");
+            cg_write_place(&row, &effect->site, &(cg_text_style){false, style->folder});
+        }
+        cg_write_row(out, "effect", row.data, style);
+        cg_buffer_free(&row);
+    }
+    if (count > CG_MOST_SHOWN)
+        cg_buffer_printf(out, "          and %zu more\n", count - CG_MOST_SHOWN);
+}
+
+void cg_write_chapter(cg_buffer *out, const cg_findings *story, size_t index,
+                      const cg_text_style *style) {
+    const cg_finding *finding = story->items[index];
+    if (finding->severity == CG_ERROR) {
+        cg_write_report(out, finding, style);
+    } else {
+        cg_write_brief(out, finding, style);
+        if (cg_equal(finding->cause, "job.stopped") && finding->notes.count)
+            cg_write_row(out, "note", finding->notes.lines[finding->notes.count - 1], style);
+    }
+    if (index == 0)
+        cg_write_effects(out, story, style);
+}
+
+size_t cg_write_each(cg_buffer *out, const cg_findings *story, const cg_text_style *style,
+                     void (*write)(cg_buffer *, const cg_findings *, size_t,
+                                   const cg_text_style *)) {
+    size_t count = 0;
+    for (size_t i = 0; i < story->count; i++)
+        if ((i == 0 || !story->items[i]->is_effect) && count++ < CG_MOST_SHOWN)
+            write(out, story, i, style);
+    return count > CG_MOST_SHOWN ? count - CG_MOST_SHOWN : 0;
+}
+
+static void write_paragraph(cg_buffer *out, const cg_findings *story, size_t index,
+                            const cg_text_style *style) {
+    cg_buffer_puts(out, index ? "\n" : "");
+    cg_write_chapter(out, story, index, style);
+}
+
+void cg_format_text(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
+    size_t more = cg_write_each(out, story, style, write_paragraph);
+    if (more)
+        cg_buffer_printf(out, "\ncudaguard: %zu more finding%s. --format json has them all.\n",
+                         more, cg_plural(more));
+    if (cg_count_errors(story) == 0)
+        cg_buffer_printf(out, "%scudaguard: no error was found.\n", story->count ? "\n" : "");
+}

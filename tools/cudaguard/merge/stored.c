@@ -1,0 +1,54 @@
+#include "merge/stored.h"
+
+#include <stdlib.h>
+
+#include "base/files.h"
+
+typedef struct {
+    const char *run;
+    cg_stored *stored;
+} reading;
+
+static const char *keep(cg_stored *stored, cg_findings_file *file) {
+    cg_findings_file *grown = realloc(stored->files, (stored->count + 1) * sizeof *grown);
+    if (!grown) {
+        cg_free_findings_file(file);
+        return "memory ran out";
+    }
+    stored->files = grown;
+    stored->files[stored->count++] = *file;
+    return NULL;
+}
+
+static void read_one(const char *path, void *context) {
+    const reading *to = context;
+    cg_findings_file file;
+    const char *problem = cg_read_findings_file(path, &file);
+    if (!problem && to->run && !(file.count && cg_equal(file.findings[0]->run, to->run)))
+        cg_free_findings_file(&file);
+    else if (!problem)
+        problem = keep(to->stored, &file);
+    /* A file that cannot be read is not the run's: the shim's are always whole. */
+    if (problem && !to->run) {
+        cg_complain("skipped %s: %s", path, problem);
+        to->stored->skipped++;
+    }
+}
+
+bool cg_read_stored(const char *folder, const char *run, cg_stored *stored) {
+    return cg_list_folder(folder, ".json", read_one, &(reading){run, stored});
+}
+
+bool cg_list_stored(const cg_stored *stored, cg_findings *list) {
+    for (const cg_findings_file *file = stored->files; file < stored->files + stored->count; file++)
+        if (!cg_append_findings(list, file->findings, file->count))
+            return false;
+    return true;
+}
+
+void cg_free_stored(cg_stored *stored) {
+    for (size_t i = 0; i < stored->count; i++)
+        cg_free_findings_file(&stored->files[i]);
+    free(stored->files);
+    *stored = (cg_stored){0};
+}

@@ -1,0 +1,20 @@
+/* The findings files in a folder. A zeroed set is empty. */
+#pragma once
+
+#include "findings_file.h"
+#include "findings_list.h"
+
+typedef struct {
+    cg_findings_file *files;
+    size_t count;
+    size_t skipped;
+} cg_stored;
+
+/* With `run`, keeps that run's files only. Without, keeps all, and names each that it has to skip.
+ * Returns false, with errno set, if the folder cannot be read. */
+bool cg_read_stored(const char *folder, const char *run, cg_stored *stored);
+
+/* Adds the findings to a list that does not own them. Returns false if memory has run out. */
+bool cg_list_stored(const cg_stored *stored, cg_findings *list);
+
+void cg_free_stored(cg_stored *stored);
