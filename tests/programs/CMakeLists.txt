@@ -17,10 +17,21 @@ foreach(version 10.1 10.2 11.0 12 13)
 endforeach()
 add_library(client MODULE runtime_client.c)
 target_link_libraries(client sim_runtime_12)
+add_library(client-no-lines MODULE runtime_client.c)
+target_link_libraries(client-no-lines sim_runtime_12)
+target_compile_options(client-no-lines PRIVATE -g0)
 
 if(CMAKE_CROSSCOMPILING OR CUDAGUARD_SANITIZE)
   return()
 endif()
+
+add_executable(timing timing.c)
+add_library(timing-loops MODULE timing.c)
+foreach(target timing timing-loops)
+  target_link_libraries(${target} sim_runtime_13 dl)
+endforeach()
+file(GENERATE OUTPUT empty.c CONTENT "")
+add_library(empty MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 
 add_library(fail_allocation MODULE fail_allocation.c)
 target_compile_options(fail_allocation PRIVATE -fno-builtin -U_FORTIFY_SOURCE)
@@ -62,6 +73,9 @@ add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_
 add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
 add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
+foreach(program stuck tracing random)
+  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu})
+endforeach()
 foreach(program faults concurrency)
   add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none
                    -Xlinker --whole-archive,$<TARGET_FILE:sim_runtime_static>,--no-whole-archive -ldl)

@@ -11,6 +11,13 @@ int fault(void) {
     return cudaDeviceSynchronize() != cudaSuccess;
 }
 
+int launch_wild(void) {
+    static int is_registered;
+    if (!is_registered++)
+        register_kernel(store_one);
+    return LAUNCH(store_one, 1, WILD, NULL);
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     int count;

@@ -24,7 +24,7 @@ static int *on_device(std::vector<int> values) {
 }
 
 static cudaStream_t new_stream(unsigned flags = cudaStreamNonBlocking) {
-    cudaStream_t stream;
+    cudaStream_t stream = nullptr;
     cudaStreamCreateWithFlags(&stream, flags);
     return stream;
 }

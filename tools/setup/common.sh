@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Set-up that tools/demo, tools/test, tools/bench and tools/lint share. Source it.
+# Set-up that the project's scripts share. Source it.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this
@@ -30,9 +30,10 @@ install_system_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+product_packages=(cmake gcc libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build zlib1g-dev)
+
 install_build_packages() {
-    install_system_packages ca-certificates cmake g++ libdw-dev libjansson-dev libpcre2-dev ninja-build \
-        python3 python3-venv zlib1g-dev "$@"
+    install_system_packages "${product_packages[@]}" ca-certificates g++ python3 python3-venv "$@"
 }
 
 # Installs tools/setup/NAME.txt into the cache's virtual environment, unless it is there.
@@ -49,6 +50,14 @@ install_python_tools() {
 cuda_root() {
     "$tools_bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib") + "/nvidia/cu13")'
 }
+
+old_sysroot=$CUDAGUARD_CACHE/glibc-2.17/x86_64-conda-linux-gnu/sysroot
+# -B and -L, because Debian's gcc looks in the host's folders before the sysroot's. And its loader
+# cannot run a position-independent program that is given to it by name.
+# shellcheck disable=SC2034 # for the scripts that source this
+old_glibc_options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=x86_64
+    -DCMAKE_SYSROOT="$old_sysroot" -DLIBDW_INCLUDE_DIR=/usr/include -DCMAKE_EXE_LINKER_FLAGS=-no-pie
+    -DCMAKE_C_FLAGS="-B$old_sysroot/usr/lib64 -L$old_sysroot/usr/lib64 -L$old_sysroot/lib64 -idirafter /usr/include")
 
 # configure FOLDER [CMAKE OPTIONS]
 configure() {

@@ -1,6 +1,6 @@
 """Downloads the real software that the tests run, into folders of the cache.
 
-Usage: fetch.py quick|default|all
+Usage: fetch.py quick|default|all|NAME
 
 Prints the names of the level's downloads. The tests that need one that failed are skipped.
 """
@@ -46,6 +46,7 @@ DOWNLOADS = (
     Download("nvidia-driver", "quick", ("cuda-compat-impl ==590.48.01",)),
     Download("nvidia-stub", "quick", ("cuda-driver-dev_linux-64 13.*",)),
     Download("cuobjdump", "quick", ("cuda-cuobjdump 13.2.*",)),
+    Download("actionlint", "quick", ("actionlint 1.*",)),
     Download("glibc-2.17", "default", ("sysroot_linux-64 2.17.*",)),
     *(python(f"3.{minor}") for minor in range(6, 16)),
     Download("python-3.14t", "default", ("python 3.14.*", "python-freethreading")),
@@ -112,9 +113,10 @@ def fetch(download: Download) -> None:
     stamp.write_text(repr(download))
 
 
-def main(level: str) -> None:
+def main(wanted: str) -> None:
+    levels = LEVELS[: LEVELS.index(wanted) + 1] if wanted in LEVELS else ()
     for download in DOWNLOADS:
-        if LEVELS.index(download.level) > LEVELS.index(level):
+        if download.level not in levels and download.name != wanted:
             continue
         print(download.name)
         try:

@@ -1,0 +1,21 @@
+# The loader finds a library by its bare name only once its cache lists it.
+get_filename_component(folder "${CMAKE_INSTALL_PREFIX}/lib" REALPATH)
+find_program(ldconfig ldconfig PATHS /sbin /usr/sbin)
+if(DEFINED ENV{DESTDIR} OR folder MATCHES "/_CPack_Packages/" OR NOT ldconfig)
+  return()
+endif()
+
+execute_process(COMMAND ${ldconfig} -vNX OUTPUT_VARIABLE listing ERROR_QUIET)
+string(REGEX MATCHALL "(^|\n)/[^:\n]*" searched "${listing}")
+set(failed TRUE)
+foreach(candidate IN LISTS searched)
+  string(STRIP "${candidate}" candidate)
+  get_filename_component(candidate "${candidate}" REALPATH)
+  if(candidate STREQUAL folder)
+    execute_process(COMMAND ${ldconfig} RESULT_VARIABLE failed)
+  endif()
+endforeach()
+if(failed)
+  message(STATUS "For the bare LD_PRELOAD=libcudaguard.so, list ${folder} in /etc/ld.so.conf and run "
+                 "ldconfig as root. The full path and `cudaguard run` work without that.")
+endif()

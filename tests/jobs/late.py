@@ -1,0 +1,21 @@
+"""Faults that surface late. The first argument chooses one."""
+
+import sys
+
+import torch
+import torch.nn.functional as F
+
+logits = torch.ones(4, 3, device="cuda", requires_grad=True)
+good, bad = torch.tensor([0, 1, 2, 0]).cuda(), torch.tensor([0, 1, 3, 0]).cuda()
+if sys.argv[1] == "two-lines":
+    F.cross_entropy(logits, bad)  # guilty: two-lines
+    F.cross_entropy(logits, good)  # innocent: two-lines
+elif sys.argv[1] == "illegal":
+    doubled = logits * 2  # before: illegal
+    doubled.softmax(1)  # guilty: illegal
+    doubled.relu()  # after: illegal
+elif sys.argv[1] == "backward":
+    first, second = F.cross_entropy(logits, good), F.cross_entropy(logits, good)
+    first.backward()  # first: backward
+    second.backward()  # second: backward
+torch.cuda.synchronize()

@@ -1,0 +1,131 @@
+"""Trace mode: the true line, with no waiting."""
+
+import pytest
+from harness import JOBS, PROGRAMS, marked, place, run
+
+TRACE = {"CUDAGUARD_MODE": "trace"}
+PYTHONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
+
+
+def traced(scenario, **variables):
+    return run(PROGRAMS / "tracing", scenario, **TRACE, **variables)
+
+
+def suspected(error):
+    sites = [one["site"] for one in error.get("suspects", [error])]
+    return {place(site) for site in sites}
+
+
+def in_program(*marks):
+    return {marked("programs/tracing.cu", mark) for mark in marks}
+
+
+def in_job(*marks):
+    return {marked("jobs/late.py", mark) for mark in marks}
+
+
+@pytest.mark.parametrize("build", ["torch", "torch-1.6"])
+def test_a_bad_label_is_found_with_no_more_waits(torch, build, tmp_path):
+    plain, guarded = tmp_path / "plain", tmp_path / "guarded"
+    torch(JOBS / "train.py", build=build, guard=None, SIMGPU_WAITS_FILE=plain)
+    result = torch(JOBS / "train.py", build=build, SIMGPU_WAITS_FILE=guarded, **TRACE)
+    name, line = marked("jobs/train.py", "guilty")
+    assert (place(result.error["site"]), result.error["certainty"]) == ((name, line), "exact")
+    assert f'{name}", line {line + 3}, in step' in result.stderr
+    assert 0 < int(guarded.read_text()) <= int(plain.read_text())
+
+
+def test_pytorch_one_kernel_from_two_lines(torch):
+    error = torch(JOBS / "late.py", "two-lines", **TRACE).error
+    assert error["certainty"] == "likely"
+    assert suspected(error) == in_job("guilty: two-lines", "innocent: two-lines")
+    assert error["fixes"][-1].startswith("  cudaguard run --mode sync ")
+    assert error["fixes"][-1].endswith("late.py two-lines")
+
+
+def test_pytorch_an_illegal_address_lists_the_open_launches(torch):
+    error = torch(JOBS / "late.py", "illegal", SIMGPU_FAULT="softmax:700", **TRACE).error
+    assert error["certainty"] == "likely"
+    assert suspected(error) == in_job("before: illegal", "guilty: illegal", "after: illegal")
+
+
+def test_pytorch_two_calls_of_backward_are_told_apart(torch):
+    error = torch(JOBS / "late.py", "backward", SIMGPU_FAULT="nll_loss_backward:700", **TRACE).error
+    assert suspected(error) >= in_job("first: backward", "second: backward")
+
+
+@pytest.mark.sanitized
+def test_an_assertion_picks_its_kernel_with_no_more_waits(tmp_path):
+    plain, guarded = tmp_path / "plain", tmp_path / "guarded"
+    unguarded = run(PROGRAMS / "tracing", "assert", guard=None, SIMGPU_WAITS_FILE=plain)
+    result = traced("assert", SIMGPU_WAITS_FILE=guarded)
+    assert result.error["certainty"] == "exact"
+    assert suspected(result.error) == in_program("guilty: assert")
+    assert (result.stdout, guarded.read_text()) == (unguarded.stdout, plain.read_text())
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("scenario", ["two-lines", "loop"])
+def test_several_lines_are_all_suspects(scenario):
+    result = traced(scenario)
+    assert result.error["certainty"] == "likely" and "overflowed" not in result.stderr
+    assert suspected(result.error) == in_program(f"guilty: {scenario}", f"innocent: {scenario}")
+    assert f"cudaguard run --mode sync {PROGRAMS}/tracing {scenario}\n" in result.stderr
+
+
+@pytest.mark.sanitized
+def test_an_overflow_is_told_and_nothing_is_exact():
+    error = traced("overflow").error
+    assert error["certainty"] == "likely"
+    assert any("overflowed" in note for note in error["notes"])
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("wait", "left_open"),
+    [
+        ("none", "before-event after-event other blocking"),
+        ("not-ready", "before-event after-event other blocking"),
+        ("copy-on-device", "before-event after-event other blocking"),
+        ("stream", "other blocking"),
+        ("stream-query", "other blocking"),
+        ("event", "after-event other blocking"),
+        ("event-query", "after-event other blocking"),
+        ("through-event", "after-event blocking"),
+        ("copy", "before-event after-event other"),
+        ("device", ""),
+    ],
+)
+def test_a_wait_closes_what_it_covers_and_no_more(wait, left_open):
+    error = traced("closing", WAIT=wait).error
+    assert suspected(error) == in_program(
+        *(f"open: {one}" for one in f"guilty {left_open}".split())
+    )
+    assert error["certainty"] == ("likely" if left_open else "exact")
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("version", PYTHONS)
+def test_records_outlive_code_objects_and_libraries(download, version):
+    python = download(f"python-{version}") / "bin/python"
+    result = run(python, JOBS / "short_lived.py", PROGRAMS / "libclient-no-lines.so", **TRACE)
+    assert suspected(result.error) == {(f"file{number}.py", number + 1) for number in range(20)}
+    assert "launch_wild" in [frame.get("function") for frame in result.error["stacks"]["native"]]
+
+
+@pytest.mark.parametrize(
+    ("settings", "seeds"),
+    [(TRACE, range(300)), ({"CUDAGUARD_WAIT": 0.002}, range(300, 400))],
+    ids=["trace", "sync with time-outs"],
+)
+def test_random_programs_never_lose_the_guilty_launch(settings, seeds):
+    certainties = []
+    for seed in seeds:
+        result = run(PROGRAMS / "random", seed, **settings)
+        guilty = ("random.cu", int(result.stdout))
+        error = result.errors[0]
+        assert guilty in suspected(error), f"seed {seed}:\n{result.stderr}"
+        assert error["certainty"] != "exact" or suspected(error) == {guilty}
+        certainties.append(error["certainty"])
+    # Never closing anything would pass all of the above.
+    assert min(map(certainties.count, ["exact", "likely"])) > len(seeds) / 20
