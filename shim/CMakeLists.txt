@@ -19,3 +19,17 @@ target_link_libraries(cudaguard PRIVATE cudaguard_core)
 target_link_options(cudaguard PRIVATE LINKER:-z,nodelete,-z,now,--as-needed
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
 set_target_properties(cudaguard PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/hooks/exports.map)
+
+# gcc clears each call's description with `rep stos`, which takes longer to start than memset to end.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
+if(HAS_STRINGOP_STRATEGY)
+  set_source_files_properties(hooks/wrappers.c PROPERTIES COMPILE_OPTIONS -mstringop-strategy=libcall)
+endif()
+
+# A launch passes a dozen small files. Not the wrappers, whose symbol versions this would lose.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CUDAGUARD_SANITIZE)
+  file(GLOB watch_sources watch/*.c)
+  set_source_files_properties(${watch_sources} PROPERTIES COMPILE_OPTIONS -flto)
+  target_link_options(cudaguard PRIVATE -flto -flto-partition=one)
+endif()

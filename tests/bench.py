@@ -1,15 +1,36 @@
 """The project's speed and memory figures. Run it through tools/bench, with names to pick some."""
 
+import contextlib
 import itertools
+import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-from harness import CACHE, COMMAND, JOBS, PROGRAMS, SIM, TESTS, run
+from harness import (
+    CACHE,
+    COMMAND,
+    JOBS,
+    PROGRAMS,
+    SHIM,
+    SIM,
+    TESTS,
+    cudaguard,
+    read_findings,
+    run,
+    start,
+)
 
 STAND_INS = [SIM / "libcudart.so.13", SIM / "libcublas-sim.so"]
+TORCH = CACHE / "torch/bin/python"
+# Without the threshold, the heap's layout decides whether the simulator's queue costs page faults.
+STEADY = {"SIMGPU_KERNEL_MICROSECONDS": 0, "MALLOC_TRIM_THRESHOLD_": 1 << 30, "OMP_NUM_THREADS": 1}
+TIMING = PROGRAMS / "timing"
+TRACE = {"CUDAGUARD_MODE": "trace"}
 
 
 def median_output(*job, runs=5, **options):
@@ -19,7 +40,7 @@ def median_output(*job, runs=5, **options):
 def report():
     """A report from inside libtorch: the time of the failing call, beside that of the same call
     under CUDA_LAUNCH_BLOCKING."""
-    job = (CACHE / "torch/bin/python", JOBS / "time_report.py")
+    job = (TORCH, JOBS / "time_report.py")
     guarded = median_output(*job, preload=STAND_INS)
     blocking = median_output(*job, preload=STAND_INS, guard=None, CUDA_LAUNCH_BLOCKING=1)
     print(
@@ -27,17 +48,119 @@ def report():
     )
 
 
-def launch():
-    """A launch of a kernel that takes no time, through both layers."""
-    job = (PROGRAMS / "questions", "time")
-    ways = {
-        "unguarded": {"guard": None},
-        "CUDA_LAUNCH_BLOCKING": {"guard": None, "CUDA_LAUNCH_BLOCKING": 1},
-        **{f"mode {mode}": {"CUDAGUARD_MODE": mode} for mode in ("sync", "trace", "off")},
-    }
-    for name, options in ways.items():
-        microseconds = median_output(*job, runs=9, SIMGPU_KERNEL_MICROSECONDS=0, **options)
-        print(f"launch, {name}: {microseconds:.2f} µs")
+def side_by_side(*ways, runs=11):
+    """The median of each way. They are run in turn, so that they share the machine's noise."""
+    rounds = [[float(way().stdout) for way in ways] for _ in range(runs)]
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def way(*job, **options):
+    return lambda: run(*job, **STEADY, **options)
+
+
+def torch_way(*arguments, **options):
+    return way(TORCH, JOBS / "time_python.py", *arguments, preload=STAND_INS, **options)
+
+
+def batch(job):
+    os.write(job.stdin.fileno(), b"\n")
+    return float(job.stdout.readline())
+
+
+def take_turns(*ways):
+    """Each way's median, over 150 turns of processes that all stay alive."""
+    job = (TORCH, JOBS / "time_ops.py")
+    with contextlib.ExitStack() as stack:
+        options = {"stdin": subprocess.PIPE, "preload": STAND_INS, **STEADY}
+        jobs = [stack.enter_context(start(*job, **options, **one)) for one in ways]
+        turns = [[batch(one) for one in jobs] for _ in range(150)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def ops():
+    """Real PyTorch's tiny ops, in each mode beside its peer."""
+    ways = ({"guard": None}, TRACE, {"guard": None, "CUDA_LAUNCH_BLOCKING": 1}, {})
+    rounds = [take_turns(*ways) for _ in range(9)]
+    for name, peer, first in (("trace", "unguarded", 0), ("sync", "CUDA_LAUNCH_BLOCKING", 2)):
+        ratios = sorted(one[first + 1] / one[first] for one in rounds)
+        print(
+            f"op, {name}: {statistics.median(ratios):.3f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}); "
+            f"{peer} {statistics.median(one[first] for one in rounds):.0f} ns"
+        )
+
+
+def record():
+    """All that trace mode adds to a launch, beside taking one stack."""
+    loops = PROGRAMS / "libtiming-loops.so"
+    plain, traced, peer = side_by_side(
+        torch_way("launch", loops, guard=None),
+        torch_way("launch", loops, **TRACE),
+        torch_way("gather_traceback", guard=None),
+    )
+    cost = traced - plain
+    print(f"record, Python: {cost:.0f} ns; gather_traceback {peer:.0f}; {peer / cost:.1f}x faster")
+    plain, traced, peer = side_by_side(
+        way(TIMING, "launch", guard=None),
+        way(TIMING, "launch", **TRACE),
+        way(TIMING, "unw_backtrace", guard=None),
+    )
+    cost = traced - plain
+    print(f"record, native: {cost:.0f} ns; unw_backtrace {peer:.0f}; {cost / peer:.2f}x")
+
+
+def calls():
+    """What each mode adds to a call that succeeds."""
+    modes = ("sync", "trace", "off")
+    names = ["cudaGetLastError", "cudaSetDevice", "cudaMemsetAsync", "cudaStreamQuery"]
+    for name in [*names, "cudaEventRecord", "cudaMalloc+cudaFree", "launch"]:
+        plain, *guarded = side_by_side(
+            way(TIMING, name, guard=None), *(way(TIMING, name, CUDAGUARD_MODE=one) for one in modes)
+        )
+        added = (f"{mode} {time - plain:+.1f}" for mode, time in zip(modes, guarded, strict=True))
+        print(f"{name}: unguarded {plain:.1f} ns; {', '.join(added)}")
+
+
+def startup():
+    """A process that uses no CUDA, beside one with an empty library preloaded."""
+
+    def seconds(library):
+        began = time.perf_counter()
+        os.waitpid(os.posix_spawn("/bin/true", ["true"], {"LD_PRELOAD": str(library)}), 0)
+        return time.perf_counter() - began
+
+    pairs = [(seconds(PROGRAMS / "libempty.so"), seconds(SHIM)) for _ in range(2000)]
+    empty, ours = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    print(f"start: {ours:.3f} ms; an empty preload {empty:.3f}; {ours - empty:+.3f}")
+
+
+def memory():
+    """Resident memory above that of the unguarded process, for launches from 10,000 sites."""
+    plain, traced = (
+        map(int, way(TIMING, "sites", 1000, **options)().stdout.split())
+        for options in ({"guard": None}, TRACE)
+    )
+    first, last = ((ours - theirs) * 1024 / 1e6 for ours, theirs in zip(traced, plain, strict=True))
+    print(f"memory: {first:.1f} MB after 10,000 launches, {last:.1f} MB after ten million")
+
+
+def merge():
+    """report on 4,096 ranks' copies of a real PyTorch finding, beside Python's json.load of them."""
+    found = run(TORCH, JOBS / "train.py", preload=STAND_INS).error
+    with tempfile.TemporaryDirectory() as folder:
+        for rank in range(4096):
+            found["process"] = {"host": f"node{rank // 8}", "pid": 1000 + rank, "rank": rank}
+            size = Path(folder, f"{rank}.json").write_text(
+                json.dumps({"format": 1, "findings": [found]})
+            )
+        assert "(ranks 0-4095)" in cudaguard("report", folder).stdout
+        seconds, peak = sorted(timed(COMMAND, "report", folder) for _ in range(5))[2]
+        began = time.perf_counter()
+        read_findings(folder)
+        peer = time.perf_counter() - began
+    print(
+        f"merge, 4,096 files of {size / 1000:.0f} kB: {seconds:.2f} s in {peak:.0f} MB; "
+        f"json.load {peer:.2f} s; {seconds / peer:.1f}x"
+    )
 
 
 def timed(*job):
@@ -95,7 +218,10 @@ def explain():
             )
 
 
-BENCHMARKS = {function.__name__: function for function in (report, launch, inspect, explain)}
+BENCHMARKS = {
+    one.__name__: one
+    for one in (ops, record, calls, startup, memory, merge, report, inspect, explain)
+}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or BENCHMARKS:

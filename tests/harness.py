@@ -82,14 +82,14 @@ def environment(guard="preload", libraries=(SIM,), preload=(), **variables):
 
 
 @contextlib.contextmanager
-def start(*command, guard="preload", cwd=None, **options):
+def start(*command, guard="preload", cwd=None, stdin=subprocess.DEVNULL, **options):
     """Gives the running job, and kills what is left of it afterwards."""
     prefix = [COMMAND, "run"] if guard == "run" else []
     with subprocess.Popen(
         [*prefix, *map(str, command)],
         env=environment(guard, **options),
         cwd=cwd,
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         start_new_session=True,

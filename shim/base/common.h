@@ -8,6 +8,10 @@
 
 #define CG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define CG_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+/* For the hot path. In a file as large as the wrappers', the compiler stops inlining by itself. */
+#define CG_INLINE static inline __attribute__((always_inline))
+/* Gathers the variables that every launch reads into one cache line. */
+#define CG_READ_MOSTLY __attribute__((section(".data.read_mostly")))
 #define CG_EXPORT __attribute__((visibility("default")))
 
 /* The string tests accept NULL as their first argument, which matches nothing. */
@@ -88,6 +92,6 @@ static inline uint64_t cg_mix(uint64_t hash, uint64_t word) {
 }
 
 /* Spreads pointers over a table whose size is a power of two. */
-static inline size_t cg_pointer_slot(const void *pointer, size_t table_size) {
+CG_INLINE size_t cg_pointer_slot(const void *pointer, size_t table_size) {
     return (size_t)(((uintptr_t)pointer * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (table_size - 1);
 }

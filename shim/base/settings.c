@@ -183,7 +183,7 @@ static void read_environment(void) {
     errno = saved_errno;
 }
 
-_Atomic(const cg_settings *) cg_known_settings;
+CG_READ_MOSTLY _Atomic(const cg_settings *) cg_known_settings;
 
 const cg_settings *cg_read_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

@@ -49,6 +49,10 @@ static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result)
                         .caller = CALLER,                                                          \
                         .was_quiet = passage == CG_QUIET,                                          \
                         __VA_ARGS__};                                                              \
+        if (cg_launches(hook_##symbol.role) && !call.was_quiet && thread && !thread->call) {       \
+            cg_launch_enter(&call, thread);                                                        \
+            return cg_launch_leave(&call, (int)real arguments);                                    \
+        }                                                                                          \
         cg_call_enter(&call);                                                                      \
         return finish(&call, call.was_quiet ? outcome : real arguments);                           \
     }

@@ -17,7 +17,7 @@
 #define BUCKETS 32768
 
 static cg_journal unstarted;
-_Atomic(cg_journal *) cg_current_journal = &unstarted;
+CG_READ_MOSTLY _Atomic(cg_journal *) cg_current_journal = &unstarted;
 
 static cg_lock lock;
 static bool was_started;

@@ -6,11 +6,11 @@
 /* Never NULL. Until it is started, it is a header alone, and holds no items. */
 extern _Atomic(cg_journal *) cg_current_journal;
 
-static inline cg_journal *cg_own_journal(void) {
+CG_INLINE cg_journal *cg_own_journal(void) {
     return atomic_load_explicit(&cg_current_journal, memory_order_acquire);
 }
 
-static inline void *cg_own_item(cg_item item) {
+CG_INLINE void *cg_own_item(cg_item item) {
     return (char *)cg_own_journal() + item;
 }
 

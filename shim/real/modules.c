@@ -14,7 +14,7 @@
 #define VERSION_HIDDEN 0x8000
 
 cg_gate cg_loader_gate;
-atomic_uint cg_unload_generation = 1;
+CG_READ_MOSTLY atomic_uint cg_unload_generation = 1;
 
 typedef struct {
     bool (*visit)(const cg_module *, void *);

@@ -15,13 +15,13 @@ typedef struct {
 
 /* One thread's cache. Zeroed, it is empty. */
 typedef struct {
+    const void *last_function;
     struct cg_target {
         const cg_import *import;
         uintptr_t caller_start, caller_size;
         unsigned generation;
         void *function;
     } slots[CG_TARGET_SLOTS];
-    const void *last_function;
 } cg_targets;
 
 /* Remembers which modules came with the program. Call once, at start-up. */
@@ -30,7 +30,7 @@ void cg_targets_start(void);
 /* Searches the loaded modules. `cache` may be NULL. Returns NULL if nothing defines the name. */
 void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *caller);
 
-static inline void *cg_target(cg_targets *cache, const cg_import *import, const void *caller) {
+CG_INLINE void *cg_target(cg_targets *cache, const cg_import *import, const void *caller) {
     unsigned generation = atomic_load_explicit(&cg_unload_generation, memory_order_relaxed);
     size_t first = cg_pointer_slot(import, CG_TARGET_SLOTS);
     for (size_t i = 0; cache && i < CG_TARGET_PROBES; i++) {

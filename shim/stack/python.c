@@ -22,7 +22,7 @@ typedef struct {
 
 /* A thread's own frames stay put while it is in the shim, so they are read directly, but only once
  * a checked walk has shown that the layout fits this build. */
-static atomic_bool layout_proven;
+static CG_READ_MOSTLY atomic_bool layout_proven;
 
 static bool read_bytes(reader *from, uintptr_t address, void *out, size_t size) {
     if (from->direct && !from->failed && address > 4096)

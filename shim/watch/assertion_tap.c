@@ -122,7 +122,7 @@ static bool tap_module(const cg_module *module, void *found) {
 }
 
 void cg_install_assertion_tap(void) {
-    static atomic_uint done_in;
+    static CG_READ_MOSTLY atomic_uint done_in;
     unsigned generation = atomic_load_explicit(&cg_unload_generation, memory_order_relaxed);
     if (atomic_load_explicit(&done_in, memory_order_relaxed) == generation)
         return;

@@ -15,10 +15,6 @@ static bool is_launch(const cg_call *call) {
 
 static void before(cg_call *call) {
     switch (call->hook->role) {
-    case CG_ROLE_LAUNCH:
-    case CG_ROLE_REPLAY:
-        cg_before_launch(call);
-        break;
     case CG_ROLE_COPY:
     case CG_ROLE_WAIT_STREAM:
     case CG_ROLE_WAIT_DEVICE:
@@ -58,8 +54,25 @@ static void before(cg_call *call) {
     }
 }
 
+void cg_launch_enter(cg_call *call, cg_thread *thread) {
+    call->thread = thread;
+    thread->call = call;
+    int saved_errno = *thread->errno_location;
+    cg_before_launch(call);
+    *thread->errno_location = saved_errno;
+}
+
+int cg_launch_leave(cg_call *call, int status) {
+    cg_thread *thread = call->thread;
+    int saved_errno = *thread->errno_location;
+    status = cg_after_launch(call, status);
+    thread->call = NULL;
+    *thread->errno_location = saved_errno;
+    return status;
+}
+
 void cg_call_enter(cg_call *call) {
-    cg_thread *thread = call->thread = cg_this_thread();
+    cg_thread *thread = call->thread = cg_own_thread;
     if (!thread)
         return;
     call->outer = thread->call;
@@ -88,6 +101,9 @@ static void learn_names(const cg_call *call) {
         break;
     case CG_ROLE_UNLOAD:
         cg_kernels_unloaded();
+        break;
+    case CG_ROLE_MAKE_CONTEXT:
+        cg_note_extra_context();
         break;
     default:
         break;
@@ -118,6 +134,7 @@ static void after_success(cg_call *call) {
             cg_close_context(call->handle, call->ticket);
             cg_orphan_streams_of_context(call->handle);
         }
+        cg_context_changes++;
         cg_forget_faults();
         cg_forget_allocations(call->handle);
         break;
@@ -143,8 +160,6 @@ static bool has_ended(const cg_call *end_capture, int status) {
 
 /* A call that passes both layers is dealt with once, in the outer. */
 static int after(cg_call *call, int status) {
-    if (is_launch(call))
-        return cg_after_launch(call, status);
     cg_role role = call->hook->role;
     if (role == CG_ROLE_BEGIN_CAPTURE)
         cg_gate_open(&cg_capture_gate);

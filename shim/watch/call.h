@@ -12,8 +12,10 @@ typedef enum {
     CG_ROLE_FREE,
     CG_ROLE_COPY, /* copies and fills */
     CG_ROLE_START,
-    CG_ROLE_RESET,       /* destroys a context */
-    CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
+    CG_ROLE_ASK,          /* can fail for a reason of its own only if it is what starts CUDA */
+    CG_ROLE_MAKE_CONTEXT, /* a start that gives one more context than the primary ones */
+    CG_ROLE_RESET,        /* destroys a context */
+    CG_ROLE_WAIT_STREAM,  /* success means that the stream is idle */
     CG_ROLE_WAIT_EVENT,
     CG_ROLE_WAIT_DEVICE,
     CG_ROLE_RECORD_EVENT,
@@ -73,7 +75,11 @@ typedef struct cg_call {
     bool was_quiet; /* the real call has been made already: see passage.h */
 } cg_call;
 
-static inline bool cg_launches(cg_role role) {
+CG_INLINE bool cg_starts_cuda(cg_role role) {
+    return role == CG_ROLE_START || role == CG_ROLE_ASK || role == CG_ROLE_MAKE_CONTEXT;
+}
+
+CG_INLINE bool cg_launches(cg_role role) {
     return role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY;
 }
 
@@ -81,3 +87,7 @@ static inline bool cg_launches(cg_role role) {
  * fault of the kernel that it launched. Both keep errno. */
 void cg_call_enter(cg_call *call);
 int cg_call_leave(cg_call *call, int status);
+
+/* In their place, for a launch that is not quiet and not inside another hooked call. */
+void cg_launch_enter(cg_call *call, struct cg_thread *thread);
+int cg_launch_leave(cg_call *call, int status);

@@ -7,7 +7,7 @@
 
 cg_mode cg_mode_from_settings(void);
 
-static inline cg_mode cg_current_mode(void) {
+CG_INLINE cg_mode cg_current_mode(void) {
     unsigned mode =
         (unsigned)atomic_load_explicit(&cg_own_journal()->mode, memory_order_relaxed) - 1;
     return mode <= CG_MODE_OFF ? (cg_mode)mode : cg_mode_from_settings();

@@ -66,7 +66,7 @@ static bool is_refused_work(const cg_call *call, cg_error_kind kind, const cg_fi
 /* Failures with equal keys are one finding. A failed start fails every later call the same way. */
 static uint64_t key_of(const cg_call *call, int code, const cg_trace *trace) {
     uint64_t key = cg_hash(CG_HASH_SEED, &code, sizeof code);
-    if (call->hook->role == CG_ROLE_START && code != CG_ERROR_OUT_OF_MEMORY)
+    if (cg_starts_cuda(call->hook->role) && code != CG_ERROR_OUT_OF_MEMORY)
         start_failure = code;
     if ((cg_error_of(code)->kind == CG_KIND_START || code == start_failure) &&
         code != CG_ERROR_INVALID_DEVICE)
@@ -132,7 +132,7 @@ void cg_call_failed(const cg_call *call, int code) {
 void cg_call_succeeded(const cg_call *call) {
     cg_role role = call->hook->role;
     bool is_work = gives_work(role) || allocates(role);
-    if (is_work || role == CG_ROLE_START)
+    if (is_work || cg_starts_cuda(role))
         cg_note_cuda_started();
     if (cg_has_fresh_notes() && role != CG_ROLE_LAST_ERROR && role != CG_ROLE_LOOK_UP)
         cg_settle_notes((cg_attempt){.thread = call->thread->serial,

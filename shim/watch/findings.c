@@ -23,7 +23,7 @@ typedef struct {
     bool is_dropped; /* kept, because a program that retries once will do so again */
 } record;
 
-atomic_int cg_fresh_notes;
+CG_READ_MOSTLY atomic_int cg_fresh_notes;
 
 static cg_lock lock;
 static record records[MOST_RECORDS];

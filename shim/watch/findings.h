@@ -31,7 +31,7 @@ bool cg_is_new_failure(cg_attempt attempt);
 
 /* A note is fresh until other GPU work succeeds. */
 extern atomic_int cg_fresh_notes;
-static inline bool cg_has_fresh_notes(void) {
+CG_INLINE bool cg_has_fresh_notes(void) {
     return atomic_load_explicit(&cg_fresh_notes, memory_order_relaxed) > 0;
 }
 

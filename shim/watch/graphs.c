@@ -21,7 +21,7 @@ typedef struct {
     content content;
 } record;
 
-atomic_int cg_open_captures;
+CG_READ_MOSTLY atomic_int cg_open_captures;
 
 static cg_lock lock;
 static cg_captured captured[CG_MOST_CAPTURED];

@@ -15,7 +15,7 @@
 #include "watch/pytest.h"
 #include "watch/thread.h"
 
-atomic_bool cg_cuda_has_started;
+CG_READ_MOSTLY atomic_bool cg_cuda_has_started;
 static atomic_bool forked_after_start;
 
 void cg_note_cuda_started(void) {
@@ -94,7 +94,7 @@ bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code) {
                         .api = call->hook->name,
                         .in_python = cg_is_python_process(),
                         .python_minor = cg_python_minor_version(),
-                        .at_start = call->hook->role == CG_ROLE_START};
+                        .at_start = cg_starts_cuda(call->hook->role)};
     inquiry->skips_lines = false;
     inquiry->finding = cg_finding_new();
     if (!inquiry->finding)

@@ -47,7 +47,8 @@ static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MOST
 static cg_kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
 static unsigned unloads = 1;
-static atomic_uint generation = 1; /* changes whenever a handle changes its meaning */
+static CG_READ_MOSTLY atomic_uint generation =
+    1; /* changes whenever a handle changes its meaning */
 
 static cg_kernel *kernel_named(const char *name) {
     size_t length = strlen(name);

@@ -11,12 +11,12 @@
 typedef struct cg_kernel {
     struct cg_kernel *next;
     bool communicates; /* it waits for other GPUs or ranks, so it is never waited for */
+    bool may_be_known; /* if not, it has no signature */
     cg_patience patience;
 
     /* Private. */
     _Atomic cg_item journal_name;
     atomic_int selection, examination;
-    bool may_be_known;
     cg_signature signature;
     char name[]; /* as CUDA gave it, usually mangled */
 } cg_kernel;

@@ -45,7 +45,7 @@ static void count_timeout(const cg_call *call) {
 /* Waiting for a launch says something about it only if its stream was idle. A stream that may be
  * blocked gets one query, so that no time-out is paid twice. */
 static plan clear_stream(const cg_call *call, plan wanted) {
-    if (!cg_follows_streams())
+    if (!cg_may_have_open_launches())
         return wanted;
     cg_stream stream = cg_stream_of(call);
     cg_stream_record *record = stream.context ? cg_find_stream(call->thread, stream) : NULL;
@@ -105,7 +105,7 @@ void cg_before_launch(cg_call *call) {
     call->launched = is_replay(call) ? NULL : cg_kernel_of(call);
     call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
     call->plan = (int)choose_plan(call);
-    if (call->plan == PLAN_WAIT)
+    if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
         call->snapshot = cg_take_snapshot(call);
     if (call->plan != PLAN_SKIP)
         note_in_journal(call);
@@ -140,7 +140,7 @@ static void leave_open(const cg_call *call, cg_stream stream, int status, bool m
 static int await_launch(const cg_call *call, cg_stream stream) {
     const cg_driver *driver = cg_driver_of(call);
     uint64_t limit = cg_get_settings()->wait_limit;
-    uint64_t ticket = cg_follows_streams() ? cg_take_ticket() : 0;
+    uint64_t ticket = cg_may_have_open_launches() ? cg_take_ticket() : 0;
     int status =
         cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
     if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {

@@ -38,7 +38,7 @@ static uint32_t free_position(cg_thread *thread, const cg_ring_entry *ring) {
 uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
                            uint64_t before) {
     uint64_t ticket = cg_take_ticket();
-    cg_raise_mark(&stream->latest, ticket);
+    cg_note_latest(stream, ticket);
     atomic_store_explicit(&stream->before_latest, before, memory_order_release);
     cg_ring_entry *ring = site ? ring_of(thread) : NULL;
     if (!ring) {

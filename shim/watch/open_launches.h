@@ -15,10 +15,10 @@ uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known
 
 /* For a launch that the user's settings leave out. It shares the ticket of whatever comes next,
  * which spares it an atomic write. */
-static inline void cg_skip_launch(cg_stream_record *stream) {
+CG_INLINE void cg_skip_launch(cg_stream_record *stream) {
     uint64_t ticket = cg_last_ticket() + 1;
     cg_raise_mark(&cg_marks_of(stream)->skipped, ticket);
-    cg_raise_mark(&stream->latest, ticket);
+    cg_note_latest(stream, ticket);
 }
 
 /* The launch was still running when its wait ran out. */

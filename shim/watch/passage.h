@@ -10,21 +10,20 @@
 #include "watch/inquiry.h"
 #include "watch/open_launches.h"
 
-#define CG_INLINE static inline __attribute__((always_inline))
-
 typedef enum {
     CG_WATCHED,
     CG_QUIET,
-    CG_STRAIGHT, /* part of another hooked call, which speaks for both */
+    CG_STRAIGHT, /* nothing can be learnt, or another hooked call speaks for both */
 } cg_passage;
 
 /* Stands for any quiet call in progress. */
 extern cg_call cg_quiet_call;
 
-/* Names and addresses are learnt from inner calls too: the runtime's handles are the driver's. */
+/* Names, addresses and contexts are learnt from inner calls too: the runtime's are the driver's. */
 CG_INLINE bool cg_gives_names(cg_role role) {
     return role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE || role == CG_ROLE_NAME ||
-           role == CG_ROLE_ALIAS || role == CG_ROLE_UNLOAD || role == CG_ROLE_LOOK_UP;
+           role == CG_ROLE_ALIAS || role == CG_ROLE_UNLOAD || role == CG_ROLE_LOOK_UP ||
+           role == CG_ROLE_MAKE_CONTEXT;
 }
 
 CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool blocks) {
@@ -37,17 +36,19 @@ CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool block
     case CG_ROLE_FREE:
         return !cg_tracks_blocks;
     case CG_ROLE_COPY:
-        return !blocks || !cg_follows_streams();
+        return !blocks || !cg_may_have_open_launches();
     case CG_ROLE_WAIT_STREAM:
     case CG_ROLE_WAIT_EVENT:
     case CG_ROLE_WAIT_DEVICE:
-    case CG_ROLE_RECORD_EVENT:
     case CG_ROLE_AWAIT_EVENT:
+        return !cg_may_have_open_launches();
+    case CG_ROLE_RECORD_EVENT: /* what the event stood for until now is closed too */
+        return !cg_may_have_open_launches() && cg_open_captures == 0;
     case CG_ROLE_DROP_EVENT:
     case CG_ROLE_DROP_STREAM:
         return !cg_follows_streams();
     default:
-        return role == CG_ROLE_START || role == CG_ROLE_LAST_ERROR || role == CG_ROLE_PIN ||
+        return cg_starts_cuda(role) || role == CG_ROLE_LAST_ERROR || role == CG_ROLE_PIN ||
                role == CG_ROLE_LOAD || role == CG_ROLE_OTHER;
     }
 }
@@ -59,6 +60,8 @@ CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *
     cg_call *outer = thread->call;
     if (!outer) {
         cg_count_one(&thread->calls);
+        if (role == CG_ROLE_ASK && thread->page) /* it has launched, in this process */
+            return CG_STRAIGHT;
         return cg_can_be_quiet(role, thread, blocks) ? CG_QUIET : CG_WATCHED;
     }
     if (!cg_launches(role) || outer == &cg_quiet_call)

@@ -8,6 +8,7 @@
 
 _Atomic uint64_t cg_tickets;
 atomic_uint cg_stream_count;
+atomic_uintptr_t cg_openness;
 
 static cg_lock lock; /* for adding records, and for dependencies */
 static cg_stream_record records[CG_MOST_STREAMS];
@@ -32,7 +33,7 @@ static cg_stream_record *vacant_record(void) {
 }
 
 static cg_stream_record *add_record(cg_thread *thread, cg_stream stream) {
-    const cg_driver *driver = &thread->driver;
+    const cg_driver *driver = cg_refresh_driver(&thread->driver);
     void *context = stream.context;
     unsigned flags = 0;
     if (stream.handle != CG_STREAM_LEGACY && stream.handle != CG_STREAM_PER_THREAD) {
@@ -94,6 +95,16 @@ static void close_peers(const cg_stream_record *stream, uint64_t ticket) {
             cg_close_stream(one, ticket);
 }
 
+static void review_openness(void) {
+    uintptr_t own_mark = (uintptr_t)&cg_own_thread;
+    cg_openness = own_mark;
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_is_open(cg_marks_of(one), one->latest))
+            return;
+    if (!without_room->latest)
+        atomic_compare_exchange_strong(&cg_openness, &own_mark, 0);
+}
+
 void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
     if (!stream || stream == without_room)
         return;
@@ -108,8 +119,11 @@ void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
         close_sources(stream, ticket);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
     uint64_t latest = stream->latest;
-    if (stream->waits_with_legacy && latest > closed && latest <= ticket)
+    if (latest <= closed || latest > ticket)
+        return;
+    if (stream->waits_with_legacy)
         close_peers(stream, before_latest);
+    review_openness();
 }
 
 void cg_close_behind_copy(cg_stream_record *stream, uint64_t ticket) {
@@ -155,4 +169,5 @@ void cg_streams_after_fork(void) {
     cg_lock_reset(&lock);
     memset(records, 0, cg_stream_count * sizeof *records);
     cg_stream_count = 0;
+    cg_openness = 0;
 }

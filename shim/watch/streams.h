@@ -5,7 +5,7 @@
 #pragma once
 
 #include "journal/own.h"
-#include "watch/thread.h"
+#include "watch/context.h"
 
 typedef struct {
     void *context;
@@ -38,41 +38,54 @@ extern _Atomic uint64_t cg_tickets;
 extern atomic_uint cg_stream_count;
 
 /* A launch takes its ticket after the real call, and a wait before it. */
-static inline uint64_t cg_take_ticket(void) {
+CG_INLINE uint64_t cg_take_ticket(void) {
     return ++cg_tickets;
 }
 
-static inline uint64_t cg_last_ticket(void) {
+CG_INLINE uint64_t cg_last_ticket(void) {
     return atomic_load_explicit(&cg_tickets, memory_order_acquire);
 }
 
-/* If not, waits and events tell nothing new. */
-static inline bool cg_follows_streams(void) {
+CG_INLINE bool cg_follows_streams(void) {
     return atomic_load_explicit(&cg_stream_count, memory_order_acquire) > 0;
 }
 
-static inline cg_stream_marks *cg_marks_of(const cg_stream_record *stream) {
+/* 0 if no launch is open, 1 if one may be, or the mark of a thread that is finding out. */
+extern atomic_uintptr_t cg_openness;
+
+/* If not, waits and events tell nothing new. */
+CG_INLINE bool cg_may_have_open_launches(void) {
+    return atomic_load_explicit(&cg_openness, memory_order_acquire) != 0;
+}
+
+CG_INLINE cg_stream_marks *cg_marks_of(const cg_stream_record *stream) {
     return &cg_own_journal()->streams[stream->index];
 }
 
-static inline void cg_raise_mark(_Atomic uint64_t *mark, uint64_t ticket) {
+CG_INLINE void cg_raise_mark(_Atomic uint64_t *mark, uint64_t ticket) {
     uint64_t known = atomic_load_explicit(mark, memory_order_relaxed);
     while (known < ticket && !atomic_compare_exchange_weak(mark, &known, ticket)) {
     }
 }
 
+CG_INLINE void cg_note_latest(cg_stream_record *stream, uint64_t ticket) {
+    cg_raise_mark(&stream->latest, ticket);
+    if (cg_openness != 1)
+        cg_openness = 1;
+}
+
 /* A call's stream, in the calling thread's context. */
-static inline cg_stream cg_stream_for(cg_thread *thread, const cg_hook *hook, void *handle) {
+CG_INLINE cg_stream cg_stream_for(cg_thread *thread, const cg_hook *hook, void *handle) {
     handle = handle ? handle : hook->per_thread ? CG_STREAM_PER_THREAD : CG_STREAM_LEGACY;
-    return (cg_stream){cg_current_context(cg_refresh_driver(&thread->driver)), handle,
+    return (cg_stream){cg_context_of(thread), handle,
                        handle == CG_STREAM_PER_THREAD ? thread->serial : 0};
 }
 
-static inline cg_stream cg_stream_of(const cg_call *call) {
+CG_INLINE cg_stream cg_stream_of(const cg_call *call) {
     return cg_stream_for(call->thread, call->hook, call->stream);
 }
 
-static inline bool cg_is_record_of(const cg_stream_record *record, cg_stream stream) {
+CG_INLINE bool cg_is_record_of(const cg_stream_record *record, cg_stream stream) {
     bool is_default = stream.handle == CG_STREAM_LEGACY || stream.handle == CG_STREAM_PER_THREAD;
     return record->handle == stream.handle &&
            (!is_default || (record->context == stream.context && record->owner == stream.owner));
@@ -81,14 +94,14 @@ static inline bool cg_is_record_of(const cg_stream_record *record, cg_stream str
 cg_stream_record *cg_search_streams(cg_thread *thread, cg_stream stream, bool adds);
 
 /* NULL if the stream has no record. */
-static inline cg_stream_record *cg_find_stream(cg_thread *thread, cg_stream stream) {
+CG_INLINE cg_stream_record *cg_find_stream(cg_thread *thread, cg_stream stream) {
     cg_stream_record *last = thread->last_stream;
     return last && cg_is_record_of(last, stream) ? last : cg_search_streams(thread, stream, false);
 }
 
 /* Never NULL. Streams that find no room share a record that nothing closes. The journal must have
  * been started, and the stream must not be capturing. */
-static inline cg_stream_record *cg_follow_stream(cg_thread *thread, cg_stream stream) {
+CG_INLINE cg_stream_record *cg_follow_stream(cg_thread *thread, cg_stream stream) {
     cg_stream_record *last = thread->last_stream;
     return last && cg_is_record_of(last, stream) ? last : cg_search_streams(thread, stream, true);
 }

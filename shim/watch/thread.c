@@ -61,6 +61,7 @@ cg_thread *cg_adopt_thread(void) {
         thread->call = NULL;
         thread->errno_location = &errno;
         thread->last_failure = 0;
+        thread->only_context = NULL;
         if (has_exit_key)
             pthread_setspecific(exit_key, thread);
     } else {
@@ -84,6 +85,7 @@ void cg_threads_after_fork(void) {
         /* These refer to the parent's journal. */
         thread->page = NULL;
         thread->last_stream = NULL;
+        thread->only_context = NULL;
         cg_map_abandon(&thread->sites);
         cg_map_abandon(&thread->kernels);
         if (thread == cg_own_thread)

@@ -24,34 +24,34 @@ typedef struct {
 typedef struct cg_thread {
     struct cg_thread *next;
     atomic_bool in_use;
-    uint64_t serial; /* differs between the threads that reuse this record */
-
-    /* A launch is in flight from before the real call until it is finished or on record. */
-    _Atomic uint64_t flight; /* odd while in flight */
-    _Atomic(struct cg_kernel *) flight_kernel;
-    _Atomic(void *) flight_context; /* NULL until known */
-
-    _Atomic uint64_t calls;             /* how many it has made */
-    _Atomic(const void *) python_state; /* if it has recorded a launch from Python */
-    atomic_bool serves_backward;        /* it launched while another waited in backward() */
-    uint64_t waiting_calls, waiting_key;
-
-    cg_call *call;        /* the innermost hooked call in progress */
-    cg_thread_page *page; /* NULL until its first launch */
-    cg_item page_item;    /* 0 if the page is the unlisted one */
-    cg_thread_page unlisted_page;
-    uint32_t next_position; /* in its ring */
-    struct cg_stream_record *last_stream;
-    cg_pointer_map sites, kernels;
-    cg_known_site passing_site; /* for one that is not remembered */
-    int *errno_location;
     int last_failure; /* already dealt with, should cudaGetLastError repeat it */
     const void *registering_image;
     const void *last_allocator; /* the caller of the latest allocation */
     bool last_allocator_caches;
-    void *known_context;
-    int known_gpu; /* of that context */
+    uint64_t waiting_calls, waiting_key;
+    cg_thread_page unlisted_page;
+    cg_known_site passing_site; /* for one that is not remembered */
     cg_driver driver;
+
+    /* What each launch uses lies together, from here to the start of `targets`. */
+    uint64_t serial; /* differs between the threads that reuse this record */
+    /* A launch is in flight from before the real call until it is finished or on record. */
+    _Atomic uint64_t flight; /* odd while in flight */
+    _Atomic(struct cg_kernel *) flight_kernel;
+    _Atomic(void *) flight_context;     /* NULL until known */
+    _Atomic(const void *) python_state; /* if it has recorded a launch from Python */
+    atomic_bool serves_backward;        /* it launched while another waited in backward() */
+    uint32_t next_position;             /* in its ring */
+    struct cg_stream_record *last_stream;
+    cg_pointer_map sites, kernels;
+    void *only_context, *known_context;
+    unsigned only_context_since;
+    int known_gpu; /* of the known context */
+    int *errno_location;
+    cg_item page_item;      /* 0 if the page is the unlisted one */
+    cg_thread_page *page;   /* NULL until its first launch */
+    cg_call *call;          /* the innermost hooked call in progress */
+    _Atomic uint64_t calls; /* how many it has made */
     cg_targets targets;
 } cg_thread;
 
@@ -59,12 +59,12 @@ extern _Thread_local cg_thread *cg_own_thread;
 cg_thread *cg_adopt_thread(void);
 
 /* Returns NULL if memory has run out. The call then goes unwatched. */
-static inline cg_thread *cg_this_thread(void) {
+CG_INLINE cg_thread *cg_this_thread(void) {
     return cg_own_thread ? cg_own_thread : cg_adopt_thread();
 }
 
 /* For a counter that only its own thread writes. */
-static inline void cg_count_one(_Atomic uint64_t *counter) {
+CG_INLINE void cg_count_one(_Atomic uint64_t *counter) {
     atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
                           memory_order_release);
 }
@@ -75,11 +75,11 @@ bool cg_some_thread_unwatched(void);
 cg_thread *cg_first_thread(void);
 
 /* Returns the function that a linked call should reach, or NULL if there is none. */
-static inline void *cg_call_target(cg_thread *thread, const cg_import *import, const void *caller) {
+CG_INLINE void *cg_call_target(cg_thread *thread, const cg_import *import, const void *caller) {
     return cg_target(thread ? &thread->targets : NULL, import, caller);
 }
 
-static inline const cg_driver *cg_driver_of(const cg_call *call) {
+CG_INLINE const cg_driver *cg_driver_of(const cg_call *call) {
     return cg_refresh_driver(&call->thread->driver);
 }
 

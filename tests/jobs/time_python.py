@@ -1,0 +1,33 @@
+"""Prints the nanoseconds that one round of a loop takes, in its fastest batch."""
+
+import ctypes
+import sys
+import timeit
+
+import torch
+
+
+def fastest(statement, **names):
+    rounds = 2000
+    return min(timeit.repeat(statement, repeat=100, number=rounds, globals=names)) / rounds * 1e9
+
+
+def launch():
+    loops = ctypes.CDLL(sys.argv[2])
+    loops.time_loop.restype = ctypes.c_double
+    return loops.time_loop(b"launch")
+
+
+def gather_traceback():
+    """Python frames only, and less the cost of a call of another of PyTorch's functions."""
+    gather = fastest("f(True, False, False)", f=torch._C._profiler.gather_traceback)
+    return gather - fastest("f()", f=torch._C._get_tracing_state)
+
+
+def under(frames, work):
+    return under(frames - 1, work) if frames > 1 else work()
+
+
+# Each has 15 frames at the point of work. timeit and fastest add five.
+work = globals()[sys.argv[1]]
+print(under(13 if work is launch else 8, work))
