@@ -12,7 +12,7 @@ _cudaguard_job_position() {
         case ${COMP_WORDS[i]} in
         --) ((i < COMP_CWORD)) && echo $((i + 1)) && return ;;
         --strict | --help) ;;
-        -*) [[ ${COMP_WORDS[i + 1]} == = ]] && ((i += 2)) || ((i++)) ;;
+        -*) if [[ ${COMP_WORDS[i + 1]} == = ]]; then ((i += 2)); else ((i++)); fi ;;
         *) echo "$i" && return ;;
         esac
     done

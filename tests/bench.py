@@ -144,7 +144,7 @@ def memory():
 
 
 def merge():
-    """report on 4,096 ranks' copies of a real PyTorch finding, beside Python's json.load of them."""
+    """report on 4,096 ranks' copies of a real PyTorch finding, beside Python's json.load."""
     found = run(TORCH, JOBS / "train.py", preload=STAND_INS).error
     with tempfile.TemporaryDirectory() as folder:
         for rank in range(4096):

@@ -75,7 +75,9 @@ static bool is_control(uint32_t character) {
 
 /* CI runners obey a line that starts with "::", or that has "##[" or "##vso[" anywhere. */
 static bool completes_ci_command(const cg_buffer *buffer, uint32_t character) {
-    const char *end = buffer->data ? buffer->data + buffer->length : NULL;
+    if (!buffer->data)
+        return false;
+    const char *end = buffer->data + buffer->length;
     if (character == '[')
         return (buffer->length >= 2 && cg_equal(end - 2, "##")) ||
                (buffer->length >= 5 && cg_equal(end - 5, "##vso"));

@@ -63,8 +63,8 @@ typedef struct {
     uint64_t launches_at_exit;
     char host[72], run[40];
 
-    /* A process that exits with nothing to tell leaves only what is above. */
-    cg_item out, start_folder;
+    /* A tally, which a process with nothing to tell leaves, has only what is above. */
+    cg_item out;
     _Atomic cg_item last_thread;
     atomic_uint thread_count;
     _Atomic cg_item threads[CG_MOST_THREADS];

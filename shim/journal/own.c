@@ -106,19 +106,42 @@ static void create_journal(void) {
     snprintf(journal->host, sizeof journal->host, "%s", process.host);
     snprintf(journal->run, sizeof journal->run, "%s", settings->run ? settings->run : "");
     journal->out = add_text(journal, settings->out);
-    journal->start_folder = add_text(journal, settings->start_folder);
     journal->mode = unstarted.mode;
     journal->delay_is_over = unstarted.delay_is_over;
     journal->magic = CG_JOURNAL_MAGIC;
     cg_current_journal = journal;
 }
 
+/* A size of 0 removes the copy. */
+static bool keep_copy(size_t size) {
+    const cg_settings *settings = cg_get_settings();
+    char copy[PATH_MAX];
+    if (!settings->out || !settings->journal)
+        return true;
+    snprintf(copy, sizeof copy, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
+    if (size == 0 && has_copy)
+        unlink(copy);
+    has_copy = size > 0;
+    return size == 0 ||
+           (cg_make_folder(settings->out) && cg_replace_private_file(copy, cg_own_item(0), size));
+}
+
+void cg_update_journal_copy(void) {
+    int state = cg_lock_for_files(&copy_lock);
+    if (used && !cg_own_journal()->has_exited)
+        keep_copy(cg_has_overdue(cg_own_view()) ? used : CG_JOURNAL_TALLY_SIZE);
+    cg_unlock_after_files(&copy_lock, state);
+}
+
 void cg_start_journal(void) {
     int state = cg_lock_for_files(&lock);
-    if (!was_started)
+    bool is_first = !was_started;
+    if (is_first)
         create_journal();
     was_started = true;
     cg_unlock_after_files(&lock, state);
+    if (is_first)
+        cg_update_journal_copy();
 }
 
 void cg_set_mode(cg_mode mode) {
@@ -163,27 +186,6 @@ cg_item cg_intern_text(const char *text) {
 
 bool cg_journal_is_nearly_full(void) {
     return used == 0 || used > CG_JOURNAL_SIZE - RESERVE;
-}
-
-/* A size of 0 removes the copy. */
-static bool keep_copy(size_t size) {
-    const cg_settings *settings = cg_get_settings();
-    char copy[PATH_MAX];
-    if (!settings->out || !settings->journal)
-        return true;
-    snprintf(copy, sizeof copy, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
-    if (size == 0 && has_copy)
-        unlink(copy);
-    has_copy = size > 0;
-    return size == 0 ||
-           (cg_make_folder(settings->out) && cg_replace_private_file(copy, cg_own_item(0), size));
-}
-
-void cg_overdue_changed(void) {
-    int state = cg_lock_for_files(&copy_lock);
-    if (used && !cg_own_journal()->has_exited)
-        keep_copy(cg_has_overdue(cg_own_view()) ? used : 0);
-    cg_unlock_after_files(&copy_lock, state);
 }
 
 void cg_end_journal(int exit_status) {

@@ -31,9 +31,10 @@ cg_item cg_intern_text(const char *text);
 /* The last of the room is kept for launches that fault. */
 bool cg_journal_is_nearly_full(void);
 
-/* Call when a launch becomes overdue, or an overdue one finishes. While there is one, a copy of the
- * journal is kept in CUDAGUARD_OUT, which outlives a container and reaches other hosts. */
-void cg_overdue_changed(void);
+/* Call when a launch becomes overdue, or an overdue one finishes. While there is one, a whole copy
+ * is kept in CUDAGUARD_OUT, which outlives a container and reaches other hosts. Otherwise the start
+ * of the header is, which ties the journal to that folder and to no later one of the same name. */
+void cg_update_journal_copy(void);
 
 /* Removes the journal, and leaves `cudaguard run` what it needs. Safe in a signal handler. */
 void cg_end_journal(int exit_status);

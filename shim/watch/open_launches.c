@@ -60,5 +60,5 @@ void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket) {
     marks->overdue_site = site;
     marks->overdue_time = (uint32_t)time(NULL);
     marks->overdue = ticket;
-    cg_overdue_changed();
+    cg_update_journal_copy();
 }

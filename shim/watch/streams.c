@@ -114,7 +114,7 @@ void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
         return;
     cg_raise_mark(&marks->closed, ticket);
     if (marks->overdue > closed && marks->overdue <= ticket)
-        cg_overdue_changed();
+        cg_update_journal_copy();
     if (stream->dependency_count)
         close_sources(stream, ticket);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */

@@ -74,7 +74,7 @@ add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
 add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
 foreach(program stuck tracing random)
-  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu})
+  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu} -ldl)
 endforeach()
 foreach(program faults concurrency)
   add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none

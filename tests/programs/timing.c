@@ -1,10 +1,14 @@
 /* The loops that tools/bench times. Each gives nanoseconds for one round, in its fastest batch.
  * Also a library, for Python to call. */
 #include <dlfcn.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "by_hand.h"
 
@@ -123,8 +127,21 @@ static void print_resident_kibibytes(void) {
         fclose(status);
 }
 
+/* Any system call but read, write and exit now kills the process. */
+static int launch_sealed(void) {
+    start_cuda();
+    for (volatile int pass = 0; pass < 4; pass++) {
+        if (pass == 3 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0)
+            return 1;
+        launch_from_every_site(3);
+    }
+    return (int)syscall(SYS_exit, 0);
+}
+
 /* "sites PASSES" prints the memory after the first pass and the last. */
 int main(int argc, char **argv) {
+    if (argc == 1)
+        return launch_sealed();
     if (argc == 2)
         return printf("%f\n", at_depth(DEPTH, argv[1])) < 0;
     start_cuda();

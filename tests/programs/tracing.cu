@@ -1,4 +1,6 @@
 // Faults that surface late, among other launches.
+#include <cuda.h>
+#include <dlfcn.h>
 #include <string>
 
 #include "scenario.cuh"
@@ -80,9 +82,36 @@ static int closing() {
     return finish();
 }
 
+static int two_gpus() {
+    int *values = on_device({0});
+    store_one<<<1, 1>>>(values);
+    cudaSetDevice(1);
+    store_later<<<1, 1>>>(WILD, 300); // guilty: two-gpus
+    cudaSetDevice(0);
+    cudaDeviceSynchronize();
+    cudaSetDevice(1);
+    return finish();
+}
+
+#define FROM_DRIVER(name, symbol) (decltype(&name))dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol)
+
+static int two_contexts() {
+    auto set_current = FROM_DRIVER(cuCtxSetCurrent, "cuCtxSetCurrent");
+    CUcontext primary, second;
+    store_one<<<1, 1>>>(on_device({0}));
+    (FROM_DRIVER(cuCtxGetCurrent, "cuCtxGetCurrent"))(&primary);
+    (FROM_DRIVER(cuCtxCreate, "cuCtxCreate_v4"))(&second, nullptr, 0, 0);
+    store_later<<<1, 1>>>(WILD, 300); // guilty: two-contexts
+    set_current(primary);
+    cudaDeviceSynchronize();
+    set_current(second);
+    return finish();
+}
+
 static const scenario scenarios[] = {
-    {"assert", assertion},  {"two-lines", two_lines}, {"loop", loop},
-    {"overflow", overflow}, {"closing", closing},
+    {"two-contexts", two_contexts}, {"two-gpus", two_gpus}, {"assert", assertion},
+    {"two-lines", two_lines},       {"loop", loop},         {"overflow", overflow},
+    {"closing", closing},
 };
 
 int main(int argc, char **argv) {

@@ -74,11 +74,21 @@ def test_run_names_the_kernel_after_sigkill():
 def test_report_names_the_kernel_when_everything_was_killed(tmp_path, guard):
     with start(STUCK, "kernel", guard=guard, CUDAGUARD_OUT=tmp_path / "out", **IMPATIENT) as job:
         journal = journal_of(await_hang(job.pid)[0]["process"]["pid"])
-        await_truth(lambda: list(tmp_path.glob("out/*.journal")))
+        await_truth(lambda: (tmp_path / "out" / journal.name).stat().st_size > 1000)
     assert_is_the_hang(story(tmp_path / "out"))
     # As on another host, or after the container has gone.
     journal.unlink()
     assert_is_the_hang(story(shutil.move(tmp_path / "out", tmp_path / "moved")))
+
+
+def test_a_killed_job_does_not_haunt_a_later_folder_of_the_same_name(tmp_path):
+    with start(STUCK, "host", CUDAGUARD_OUT=tmp_path / "out") as job:
+        await_launches(job.pid, least=2)
+        assert story(tmp_path / "out") == []
+    assert [note["cause"] for note in story(tmp_path / "out")] == ["job.stopped"]
+    shutil.rmtree(tmp_path / "out")
+    (tmp_path / "out").mkdir()
+    assert story(tmp_path / "out") == []
 
 
 def test_ranks_that_are_stuck_in_one_place_fold():

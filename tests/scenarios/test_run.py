@@ -116,6 +116,7 @@ def test_a_stored_file_of_format_1_opens_whole(tmp_path):
     expected = json.loads(sample.read_text())["findings"]
     del expected[-1]["if_job_fails"]
     expected[-1]["severity"] = "error"
+    expected.sort(key=lambda finding: finding["severity"])
     assert [{**one, "run": "sample-run"} for one in read_findings(tmp_path)] == expected
 
 

@@ -1,7 +1,7 @@
 """Trace mode: the true line, with no waiting."""
 
 import pytest
-from harness import JOBS, PROGRAMS, marked, place, run
+from harness import JOBS, PROGRAMS, TWO_GPUS, marked, place, run
 
 TRACE = {"CUDAGUARD_MODE": "trace"}
 PYTHONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
@@ -102,6 +102,19 @@ def test_a_wait_closes_what_it_covers_and_no_more(wait, left_open):
         *(f"open: {one}" for one in f"guilty {left_open}".split())
     )
     assert error["certainty"] == ("likely" if left_open else "exact")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "machine"), [("two-gpus", {"SIMGPU_GPUS": TWO_GPUS}), ("two-contexts", {})]
+)
+def test_a_wait_in_one_context_closes_nothing_in_another(scenario, machine):
+    error = traced(scenario, **machine).error
+    assert (error["certainty"], suspected(error)) == ("exact", in_program(f"guilty: {scenario}"))
+
+
+def test_a_warm_launch_makes_no_system_call():
+    quiet_simulator = {"SIMGPU_KERNEL_MICROSECONDS": 0, "MALLOC_TRIM_THRESHOLD_": 1 << 30}
+    assert run(PROGRAMS / "timing", **TRACE, **quiet_simulator).status == 0
 
 
 @pytest.mark.sanitized

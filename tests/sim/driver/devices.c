@@ -114,6 +114,19 @@ CUresult cuCtxGetCurrent(CUcontext *context) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *options, unsigned flags,
+                        CUdevice gpu) {
+    (void)options, (void)flags;
+    LOCKED();
+    TRY(sim_started());
+    if (gpu < 0 || gpu >= sim_gpu_count)
+        return CUDA_ERROR_INVALID_DEVICE;
+    *context = sim_current = sim_allocate(sizeof **context);
+    *sim_current = sim_gpus[gpu];
+    sim_current->legacy = sim_new_stream(sim_current, false);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetCurrent(CUcontext context) {
     LOCKED();
     TRY(sim_started());

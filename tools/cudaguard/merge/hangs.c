@@ -158,5 +158,7 @@ void cg_note_stop(const cg_journal_copy *journal, cg_hangs *hangs) {
 
 bool cg_was_stopped(const cg_journal_copy *journal) {
     const cg_journal *header = journal->view.header;
-    return header->has_exited ? header->exit_status > CG_KILLED_STATUS : !journal->is_live;
+    if (header->has_exited)
+        return header->exit_status > CG_KILLED_STATUS;
+    return !journal->is_live && !journal->is_tally; /* that may be from a healthy host */
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -13,7 +12,6 @@ typedef struct {
     const char *folder, *run;
     void (*visit)(const cg_journal_copy *journal, void *context); /* NULL to remove */
     void *context;
-    bool is_in_folder;
 } search;
 
 static const char *read_content(int descriptor, size_t size, cg_journal_copy *copy) {
@@ -26,6 +24,7 @@ static const char *read_content(int descriptor, size_t size, cg_journal_copy *co
     if (!journal || read(descriptor, journal, size) < 0)
         return strerror(errno);
     journal->host[sizeof journal->host - 1] = journal->run[sizeof journal->run - 1] = '\0';
+    copy->is_tally = size == CG_JOURNAL_TALLY_SIZE;
     copy->is_live = cg_journal_is_in_use(descriptor) && !journal->has_exited;
     return journal->magic == CG_JOURNAL_MAGIC ? NULL : "not a journal of this cudaguard version";
 }
@@ -48,44 +47,13 @@ void cg_free_journal(cg_journal_copy *copy) {
     *copy = (cg_journal_copy){0};
 }
 
-static bool is_same_folder(const char *path, const char *other) {
-    struct stat a;
-    struct stat b;
-    return path && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
-/* The journal in a job's folder is a copy, which may be older. */
-static bool has_original(const char *path) {
-    cg_journal_folder folder;
-    char original[PATH_MAX];
-    for (size_t i = 0; i < CG_JOURNAL_FOLDERS; i++) {
-        if (!cg_find_journal_folder(i, &folder))
-            continue;
-        snprintf(original, sizeof original, "%s/%s", folder.path, cg_base_name(path));
-        if (access(original, F_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool is_wanted(const search *for_job, const char *path, cg_journal_view view) {
-    bool names_job = for_job->run
-                         ? cg_equal(view.header->run, for_job->run)
-                         : is_same_folder(cg_view_text(view, view.header->out), for_job->folder);
-    if (!for_job->is_in_folder)
-        return names_job;
-    /* A folder may have been moved since, or fetched from another machine. */
-    return names_job ? !has_original(path) : !for_job->run;
-}
-
 static void look_at(const char *path, void *context) {
     const search *for_job = context;
     cg_journal_copy journal;
     const char *problem = cg_read_journal(path, &journal);
-    if (problem && for_job->is_in_folder && !for_job->run)
+    if (problem && !for_job->run)
         cg_complain("skipped %s: %s", path, problem);
-    if (!problem && is_wanted(for_job, path, journal.view)) {
+    if (!problem && (!for_job->run || cg_equal(journal.view.header->run, for_job->run))) {
         if (for_job->visit)
             for_job->visit(&journal, for_job->context);
         else if (!journal.is_live)
@@ -94,13 +62,35 @@ static void look_at(const char *path, void *context) {
     cg_free_journal(&journal);
 }
 
-static void walk(search *for_job) {
+static bool find_original(const char *copy, char original[PATH_MAX]) {
     cg_journal_folder folder;
-    for (size_t i = 0; i < CG_JOURNAL_FOLDERS; i++)
+    for (size_t i = 0; i < CG_JOURNAL_FOLDERS; i++) {
+        if (!cg_find_journal_folder(i, &folder))
+            continue;
+        snprintf(original, PATH_MAX, "%s/%s", folder.path, cg_base_name(copy));
+        if (access(original, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The original is newer than its copy in the job's folder. */
+static void look_at_copy(const char *path, void *context) {
+    const search *for_job = context;
+    char original[PATH_MAX];
+    if (!find_original(path, original))
+        look_at(path, context);
+    else if (!for_job->run)
+        look_at(original, context);
+}
+
+static void walk(search *for_job) {
+    /* A run's originals are known by its id, even if its folder could not be written. */
+    cg_journal_folder folder;
+    for (size_t i = 0; for_job->run && i < CG_JOURNAL_FOLDERS; i++)
         if (cg_find_journal_folder(i, &folder))
             cg_list_folder(folder.path, CG_JOURNAL_SUFFIX, look_at, for_job);
-    for_job->is_in_folder = true;
-    cg_list_folder(for_job->folder, CG_JOURNAL_SUFFIX, look_at, for_job);
+    cg_list_folder(for_job->folder, CG_JOURNAL_SUFFIX, look_at_copy, for_job);
 }
 
 void cg_visit_journals(const char *folder, const char *run,

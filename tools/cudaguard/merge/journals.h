@@ -6,15 +6,15 @@
 typedef struct {
     cg_journal_view view;
     bool is_live; /* known to be: one from another host never is */
+    bool is_tally;
 } cg_journal_copy;
 
 /* Returns NULL, or else why the file cannot be read. */
 const char *cg_read_journal(const char *path, cg_journal_copy *copy);
 void cg_free_journal(cg_journal_copy *copy);
 
-/* Visits each of a job's journals once: those in `folder`, and those on this machine that were
- * meant for it. With `run`, visits that run's only. Without, names each file that it has to skip.
- */
+/* Visits each journal that has a copy in `folder` once, and names each file that it has to skip.
+ * With `run`, visits that run's only. */
 void cg_visit_journals(const char *folder, const char *run,
                        void (*visit)(const cg_journal_copy *journal, void *context), void *context);
 
