@@ -188,5 +188,6 @@ CG_READ_MOSTLY _Atomic(const cg_settings *) cg_known_settings;
 const cg_settings *cg_read_settings(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_environment);
-    return cg_known_settings = &current;
+    cg_known_settings = &current;
+    return &current;
 }

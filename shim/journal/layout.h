@@ -61,6 +61,7 @@ typedef struct {
     int32_t pid, rank;
     uint64_t wait_limit;
     uint64_t launches_at_exit;
+    int64_t exit_time; /* seconds since 1970 */
     char host[72], run[40];
 
     /* A tally, which a process with nothing to tell leaves, has only what is above. */

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -195,6 +196,7 @@ void cg_end_journal(int exit_status) {
         return;
     journal->launches_at_exit = cg_count_launches(cg_own_view());
     journal->exit_status = (uint8_t)exit_status;
+    journal->exit_time = time(NULL);
     journal->has_exited = true;
     bool is_for_run = journal->run[0];
     bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > CG_KILLED_STATUS);

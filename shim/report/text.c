@@ -219,6 +219,10 @@ void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *
     put_place(&(page){out, style}, frame);
 }
 
+void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    put_suspects(&(page){out, style}, finding);
+}
+
 void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style) {
     put_row(&(page){out, style}, label, text);
 }

@@ -20,6 +20,8 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
 /* What to say of a held error when the job has failed and nothing ties the two together. */
 void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
+void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
+
 /* One labelled row, wrapped as in a report. */
 void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style);
 

@@ -1,4 +1,5 @@
 // Programs that never end.
+#include <signal.h>
 #include <unistd.h>
 
 #include "scenario.cuh"
@@ -32,6 +33,17 @@ static int on_host() {
     return pause();
 }
 
+static int abandoned() {
+    int *flags = on_device({0, 0});
+    handshake<<<1, 1>>>(flags, flags + 1);
+    return 0;
+}
+
+static int exits_when_asked() {
+    signal(SIGTERM, [](int) { _exit(0); });
+    return in_kernel();
+}
+
 // Faults once a file called "go" exists.
 static int until_told() {
     int *flags = on_device({0});
@@ -44,10 +56,8 @@ static int until_told() {
 }
 
 static const scenario scenarios[] = {
-    {"kernel", in_kernel},
-    {"behind", behind_communication},
-    {"host", on_host},
-    {"told", until_told},
+    {"kernel", in_kernel}, {"behind", behind_communication}, {"host", on_host},
+    {"told", until_told},  {"abandoned", abandoned},         {"polite", exits_when_asked},
 };
 
 int main(int argc, char **argv) {

@@ -83,6 +83,14 @@ def test_run_annotates_the_line_and_writes_the_step_summary(github):
     assert f"--> tests/programs/faults.cu:{LINE}" in summary
 
 
+def test_a_likely_line_comes_with_its_rivals(github):
+    result = run(PROGRAMS / "tracing", "two-lines", guard="run", CUDAGUARD_MODE="trace", **github)
+    (annotation,) = commands_in(result.stderr)
+    summary = result.stderr.split(annotation)[1]
+    assert "not certain" in annotation
+    assert annotation.count("  suspect ") == summary.count("  suspect ") == 2
+
+
 def test_nothing_is_annotated_for_a_healthy_job_or_outside_github(github):
     assert not commands_in(run(*FAULT, guard="run").stderr)
     assert not commands_in(run(PROGRAMS / "faults", "healthy", guard="run", **github).stderr)

@@ -60,6 +60,11 @@ def test_a_timeout_names_the_kernel(tmp_path):
     assert not list(tmp_path.glob("*.journal"))
 
 
+def test_a_process_that_exits_counts_only_if_the_timeout_made_it():
+    script = f"{STUCK} abandoned; exec {STUCK} polite"
+    assert_is_the_hang(cudaguard("run", "--timeout", 4, "sh", "-c", script, **IMPATIENT).findings)
+
+
 def test_run_names_the_kernel_after_sigkill():
     with start(STUCK, "kernel", guard="run", **IMPATIENT) as job:
         pid = await_hang(job.pid)[0]["process"]["pid"]

@@ -69,6 +69,10 @@ def test_a_fault_is_reported_once_when_the_folder_cannot_be_written():
     assert cudaguard("run", "--out", "/dev/null/out", PROGRAMS / "faults", "checked").reports == 1
 
 
+def test_a_report_that_the_job_swallowed_is_printed_whole():
+    assert cudaguard("run", "sh", "-c", f"{PROGRAMS}/faults wild 2>/dev/null").reports == 1
+
+
 def test_strict():
     assert cudaguard("run", "--strict", PROGRAMS / "faults", "wild").status == 1
     assert (

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "commands.h"
 #include "family.h"
+#include "formats/formats.h"
 #include "live.h"
 #include "merge/story.h"
 
@@ -89,7 +90,10 @@ static bool look_into(const cg_live_process *process, const options *chosen, cg_
 static bool print_text(const cg_findings *story, const json_t *facts) {
     cg_buffer out = {0};
     cg_write_processes(&out, facts);
-    cg_write_findings(&out, story, false);
+    cg_buffer_puts(&out, story->count ? "\n" : "");
+    if (story->count)
+        cg_format_text(&out, story,
+                       &(cg_text_style){cg_wants_colour(STDOUT_FILENO), cg_workspace()});
     return cg_print_buffer(&out);
 }
 

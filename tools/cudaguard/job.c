@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -21,6 +22,7 @@ typedef struct {
     int status;
     bool has_ended, is_suspended;
     bool run_was_asked_to_suspend;
+    int64_t told_to_stop_at;
 } job_state;
 
 static _Noreturn void become_job(char **command) {
@@ -56,6 +58,8 @@ static void forward(job_state *job, const siginfo_t *origin) {
     int signal = origin->si_signo;
     if (signal == SIGTSTP || signal == SIGCONT)
         job->run_was_asked_to_suspend = signal == SIGTSTP;
+    if (signal == SIGTERM || signal == SIGINT)
+        job->told_to_stop_at = job->told_to_stop_at ? job->told_to_stop_at : time(NULL);
     /* What the terminal sends, such as Ctrl-C, has reached the job already. */
     bool has_it = origin->si_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
     check_on(job);
@@ -84,6 +88,7 @@ static void await_job(job_state *job, const sigset_t *signals, uint64_t deadline
 /* The job shares its process group with `run`, and a launcher's ranks may have their own. */
 static void stop_job(job_state *job, const sigset_t *signals) {
     static const int steps[] = {SIGTERM, SIGKILL};
+    job->told_to_stop_at = time(NULL);
     cg_family family = {0};
     cg_add_relative(&family, job->pid);
     for (size_t i = 0; i < CG_COUNT(steps); i++) {
@@ -131,6 +136,7 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
         result.timed_out = !job.has_ended;
         if (result.timed_out)
             stop_job(&job, &signals);
+        result.told_to_stop_at = job.told_to_stop_at;
         result.signal = job.has_ended && WIFSIGNALED(job.status) ? WTERMSIG(job.status) : 0;
         result.status = job.has_ended && WIFEXITED(job.status) ? WEXITSTATUS(job.status) : 0;
     }

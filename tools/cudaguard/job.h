@@ -14,6 +14,7 @@ typedef struct {
     int status; /* the exit status, unless a signal ended it */
     int signal;
     bool timed_out;
+    int64_t told_to_stop_at; /* by the time-out or a signal; seconds since 1970, or 0 */
     char **command;
     cg_job_output output;
 } cg_job_result;

@@ -29,8 +29,10 @@ void cg_begin_summary(const cg_job_result *job) {
 static void print_errors(const cg_summary *summary, const cg_text_style *style) {
     size_t errors = cg_count_errors(&summary->story);
     cg_buffer text = {0};
-    if (!summary->root_was_just_printed || errors > 1 || cg_get_settings()->log)
+    if (!summary->root_was_just_printed || errors > 1 || cg_get_settings()->log) {
         cg_write_brief(&text, summary->story.items[0], style);
+        cg_write_suspects(&text, summary->story.items[0], style);
+    }
     cg_write_effects(&text, &summary->story, style);
     print_to_stderr(&text);
     if (errors > 1)

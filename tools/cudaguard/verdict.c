@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "base/settings.h"
 #include "diagnose/allocator_message.h"
 #include "log/conclude.h"
 #include "machine/complete.h"
@@ -88,11 +89,13 @@ static void weigh_journal(const cg_journal_copy *journal, void *context) {
     if (!cg_job_failed(job))
         return;
     /* A process may answer SIGTERM with any status, or outlive the shell that was killed. */
-    bool was_stopped = cg_was_stopped(journal) || job->timed_out;
-    if (!was_stopped && !(journal->is_live && job->signal))
+    const cg_journal *header = journal->view.header;
+    bool obeyed = job->told_to_stop_at && header->exit_time >= job->told_to_stop_at;
+    bool outlived = journal->is_live && (job->signal || job->timed_out);
+    if (!cg_was_stopped(journal) && !obeyed && !outlived)
         return;
     if (!cg_find_hangs(journal, &so_far->from_journals) && cg_was_stopped(journal) &&
-        !has_error_of(&so_far->summary.story, journal->view.header))
+        !has_error_of(&so_far->summary.story, header))
         cg_note_stop(journal, &so_far->from_journals);
 }
 
@@ -162,13 +165,22 @@ static bool is_among(const cg_findings *findings, const cg_finding *finding) {
     return false;
 }
 
+/* pytest and launchers may keep a process's standard error to themselves. */
+static bool was_swallowed(const verdict *so_far, const cg_finding *root) {
+    const char *output = so_far->job->output.tail;
+    char ending[128];
+    snprintf(ending, sizeof ending, "More: cudaguard explain %s", root->cause);
+    return output && !cg_get_settings()->log && !cg_contains(output, ending);
+}
+
 static void print_late_reports(verdict *so_far, bool also_to_stderr) {
     const cg_findings *story = &so_far->summary.story;
     size_t printed = 0;
     for (size_t i = 0; i < story->count && printed < MOST_LATE_REPORTS; i++) {
         const cg_finding *finding = story->items[i];
+        bool is_new = is_among(&so_far->own, finding) || is_among(&so_far->unprinted, finding);
         if (finding->severity != CG_ERROR ||
-            !(is_among(&so_far->own, finding) || is_among(&so_far->unprinted, finding)))
+            !(is_new || (i == 0 && was_swallowed(so_far, finding))))
             continue;
         cg_deliver_report(finding, also_to_stderr);
         so_far->summary.root_was_just_printed = i == 0;

@@ -57,6 +57,7 @@ static void write_annotation(cg_buffer *out, const cg_findings *story, size_t in
         cg_write_row(&text, "test", finding->test, style);
     for (size_t i = 0; i < finding->detail_count; i++)
         cg_write_row(&text, finding->details[i].label, finding->details[i].text, style);
+    cg_write_suspects(&text, finding, style);
     for (size_t i = 0; i < finding->fixes.count; i++)
         cg_write_row(&text, i ? "" : "help", finding->fixes.lines[i], style);
     if (index == 0)
