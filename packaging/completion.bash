@@ -38,7 +38,7 @@ _cudaguard() {
     elif [[ $previous == --assert-text || $previous == --journal ]]; then
         _cudaguard_offer -W "on off"
     elif [[ $word == -* ]]; then
-        _cudaguard_offer -W "--help $("$1" "$command" --help 2>/dev/null | awk '/^  --/ { print $1 }')"
+        _cudaguard_offer -W "--help $("$1" "$command" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*' | sort -u)"
     elif [[ $command == attach ]]; then
         _cudaguard_offer -W "$(cd /proc && echo [0-9]*)"
     elif [[ $command == explain && $word ]]; then

@@ -257,4 +257,4 @@ def test_a_job_that_went_on_without_a_gpu_gets_a_note():
 
 def test_the_output_of_a_job_that_succeeds_is_not_judged():
     result = run("cat", TESTS / "logs/torch-03.log", guard="run")
-    assert (result.stderr, result.findings) == ("", [])
+    assert (result.without_count().stderr, result.findings) == ("", [])

@@ -127,7 +127,7 @@ def test_the_man_page_has_every_command_and_option():
     assert (page.status, page.stderr) == (0, "")
     assert set(re.findall(r"^  ([a-z]+) ", cudaguard("--help").stdout, re.M)) == set(SUBCOMMANDS)
     for name in SUBCOMMANDS:
-        options = re.findall(r"^  (--[a-z-]+)", cudaguard(name, "--help").stdout, re.M)
+        options = re.findall(r"--[a-z][a-z-]*", cudaguard(name, "--help").stdout)
         assert options and all(word in page.stdout for word in [f"cudaguard {name}", *options])
 
 
@@ -140,6 +140,7 @@ def test_the_man_page_has_every_command_and_option():
         ("run --mode sync sha256su", ["sha256sum"]),
         ("run python --m", []),
         ("report --format j", ["json", "junit"]),
+        ("explain --j", ["--json"]),
         ("explain launch.h", ["launch.hang"]),
     ],
 )

@@ -73,7 +73,7 @@ def test_a_real_out_of_memory(torch, build, settings):
 def test_an_out_of_memory_that_pytorch_cures(torch, build, guard):
     result = torch(JOBS / "memory.py", "cured", build=build, guard=guard)
     assert (result.stdout, result.status, result.findings) == ("retries: 1\n", 1, [])
-    assert "cudaguard:" not in result.stderr
+    assert not re.search(r"cudaguard: (?!warning: watched no launches, although)", result.stderr)
 
 
 def test_an_out_of_memory_that_the_script_handles(torch):

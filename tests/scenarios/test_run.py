@@ -116,7 +116,10 @@ def test_a_stored_file_of_format_1_opens_whole(tmp_path):
     """Promoting its note makes `run` read every field of the sample, and write it back."""
     sample = TESTS / "samples/format-1.json"
     plant = f'sed "s/sample-run/$CUDAGUARD_RUN/" {sample} > {tmp_path}/old.json; exit 1'
-    assert cudaguard("run", "--out", tmp_path, "sh", "-c", plant).reports == 1
+    assert (
+        "error[memory.huge-request]"
+        in cudaguard("run", "--out", tmp_path, "sh", "-c", plant).stderr
+    )
     expected = json.loads(sample.read_text())["findings"]
     del expected[-1]["if_job_fails"]
     expected[-1]["severity"] = "error"

@@ -82,6 +82,8 @@ static void print_count(const cg_summary *summary, const cg_job_result *job) {
         cg_complain("warning: watched no launches, because the mode is off");
     else if (settings->kernels || settings->sync_after_launches || settings->sync_after_time)
         cg_complain("warning: watched no launches. Check --kernels and --sync-after.");
+    else if (summary->saw_cuda_start)
+        cg_complain("warning: watched no launches, although the job started CUDA");
     else
         cg_complain("warning: watched no launches. The job used no GPU, or used it where "
                     "LD_PRELOAD does not reach: in a container, under sudo, or on another host.");

@@ -8,7 +8,7 @@ typedef struct {
     cg_findings story;   /* ordered and folded */
     cg_finding *mention; /* a note to show, if there is no error */
     bool root_was_just_printed;
-    bool knows_launches;
+    bool knows_launches, saw_cuda_start;
     uint64_t launches;
     size_t processes; /* that launched */
 } cg_summary;

@@ -84,6 +84,7 @@ static void weigh_journal(const cg_journal_copy *journal, void *context) {
     verdict *so_far = context;
     const cg_job_result *job = so_far->job;
     uint64_t launches = cg_count_launches(journal->view);
+    so_far->summary.saw_cuda_start = true;
     so_far->summary.launches += launches;
     so_far->summary.processes += launches > 0;
     if (!cg_job_failed(job))
