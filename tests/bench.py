@@ -49,9 +49,9 @@ def report():
 
 
 def side_by_side(*ways, runs=11):
-    """The median of each way. They are run in turn, so that they share the machine's noise."""
+    """The lowest figure of each way, since noise only adds. They are run in turn."""
     rounds = [[float(way().stdout) for way in ways] for _ in range(runs)]
-    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+    return [min(figures) for figures in zip(*rounds, strict=True)]
 
 
 def way(*job, **options):

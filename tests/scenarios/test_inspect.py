@@ -254,7 +254,7 @@ def test_every_cause_in_the_source_is_in_the_catalogue():
     files = [*ROOT.glob("shim/*/*.c"), *ROOT.glob("tools/cudaguard/**/*.[cd]*")]
     source = "".join(path.read_text() for path in files)
     families = "|".join({one["cause"].split(".")[0] for one in catalogue()})
-    used = set(re.findall(rf'"((?:{families})\.[a-z-]{(2,)})"', source))
+    used = set(re.findall(rf'"((?:{families})\.[a-z-]{{2,}})"', source))
     assert len(used) > 25 and used <= {one["cause"] for one in catalogue()}
     assert "TORCH_USE_CUDA_DSA" not in source + json.dumps(catalogue())
 
