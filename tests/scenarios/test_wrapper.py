@@ -83,7 +83,7 @@ def test_killing_run_kills_the_job():
         assert await_truth(lambda: state_of(pid) == "Z")
 
 
-@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGKILL, signal.SIGTERM])
 def test_run_dies_by_the_jobs_signal(number):
     assert cudaguard("run", "sh", "-c", f"kill -{int(number)} $$").status == -number
 
