@@ -23,6 +23,7 @@ PROGRAMS = BUILD / "programs"
 JOBS = TESTS / "jobs"
 CACHE = Path(os.environ.get("CUDAGUARD_CACHE", Path.home() / ".cache/cudaguard"))
 
+PYTHONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
 TWO_GPUS = "Simulated A:8.6:10240,Simulated B:8.6:10240"
 
 

@@ -165,10 +165,16 @@ bool cg_list_folder(const char *folder, const char *suffix,
     return count >= 0;
 }
 
-bool cg_stderr_is_open(void) {
+/* Descriptor 2 may be a file that took its number. */
+static bool stderr_is_open(void) {
     /* Inherited and redirected descriptors never have close-on-exec set. */
     int flags = fcntl(STDERR_FILENO, F_GETFD);
     return flags >= 0 && !(flags & FD_CLOEXEC);
+}
+
+void cg_write_stderr(const cg_buffer *text) {
+    if (text->length && stderr_is_open())
+        cg_write_all(STDERR_FILENO, text->data, text->length);
 }
 
 void cg_complain(const char *format, ...) {
@@ -182,7 +188,7 @@ void cg_complain(const char *format, ...) {
     cg_buffer_puts(&line, "cudaguard: ");
     cg_buffer_put_printable(&line, message);
     cg_buffer_puts(&line, "\n");
-    if (!line.failed && cg_stderr_is_open())
-        cg_write_all(STDERR_FILENO, line.data, line.length);
+    if (!line.failed)
+        cg_write_stderr(&line);
     cg_buffer_free(&line);
 }

@@ -2,7 +2,7 @@
  * on, and a closed pipe or a file size limit raises no signal. Failures set errno. */
 #pragma once
 
-#include "base/common.h"
+#include "base/buffer.h"
 
 typedef struct {
     const unsigned char *data;
@@ -32,8 +32,8 @@ bool cg_make_folder(const char *path);
 bool cg_list_folder(const char *folder, const char *suffix,
                     void (*visit)(const char *path, void *context), void *context);
 
-/* Whether descriptor 2 is still standard error, and not a file that took its number. */
-bool cg_stderr_is_open(void);
+/* Writes nothing if the program has closed its standard error. */
+void cg_write_stderr(const cg_buffer *text);
 
 /* Prints "cudaguard: MESSAGE" on standard error, as one printable line. */
 void cg_complain(const char *format, ...) CG_PRINTF(1);

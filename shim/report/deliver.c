@@ -8,12 +8,10 @@
 
 static void print_to_stderr(void (*write)(cg_buffer *, const cg_finding *, const cg_text_style *),
                             const cg_finding *finding) {
-    if (!cg_stderr_is_open())
-        return;
     cg_buffer text = {0};
     write(&text, finding,
           &(cg_text_style){cg_wants_colour(STDERR_FILENO), cg_get_settings()->start_folder});
-    cg_write_all(STDERR_FILENO, text.data, text.length);
+    cg_write_stderr(&text);
     cg_buffer_free(&text);
 }
 

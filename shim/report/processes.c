@@ -29,3 +29,11 @@ void cg_put_processes(cg_buffer *out, const cg_finding *finding) {
     if (count > 1 && first < count)
         cg_buffer_printf(out, " and %zu more", count - first);
 }
+
+void cg_put_processes_aside(cg_buffer *out, const cg_finding *finding) {
+    if (!finding->has_rank && finding->process_count <= 1)
+        return;
+    cg_buffer_puts(out, " (");
+    cg_put_processes(out, finding);
+    cg_buffer_puts(out, ")");
+}

@@ -7,6 +7,5 @@
  * A folded finding's processes must be in order of rank. */
 void cg_put_processes(cg_buffer *out, const cg_finding *finding);
 
-static inline bool cg_names_processes(const cg_finding *finding) {
-    return finding->has_rank || finding->process_count > 1;
-}
+/* The same in brackets after a space, to follow a headline. */
+void cg_put_processes_aside(cg_buffer *out, const cg_finding *finding);

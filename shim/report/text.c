@@ -204,11 +204,7 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
     put_coloured(to, finding->severity == CG_ERROR ? RED : CYAN, title);
     cg_buffer_puts(out, ": ");
     put_coloured(to, BOLD, finding->headline);
-    if (cg_names_processes(finding)) {
-        cg_buffer_puts(out, " (");
-        cg_put_processes(out, finding);
-        cg_buffer_puts(out, ")");
-    }
+    cg_put_processes_aside(out, finding);
     cg_buffer_puts(out, "\n");
     if (cg_frame_is_known(&finding->site))
         put_site(to, finding);

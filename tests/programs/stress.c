@@ -10,6 +10,7 @@
 
 #include "by_hand.h"
 #include "cudaguard.h"
+#include "resident.h"
 
 #define THREADS 32
 
@@ -66,16 +67,6 @@ static int threads(void) {
     return 0;
 }
 
-static void print_resident_memory(void) {
-    char line[256] = "";
-    FILE *status = fopen("/proc/self/status", "r");
-    while (status && fgets(line, sizeof line, status) && strncmp(line, "VmRSS:", 6) != 0) {
-    }
-    printf("%ld\n", strtol(line + 6, NULL, 10));
-    if (status)
-        fclose(status);
-}
-
 static int many(long count) {
     int *target;
     cudaMalloc((void **)&target, sizeof *target);
@@ -83,7 +74,7 @@ static int many(long count) {
         if (LAUNCH(i % 1000 ? store_one : communicate, 1, target, NULL) != cudaSuccess)
             return 1;
         if (i == count / 10 || i == count - 1)
-            print_resident_memory();
+            print_resident_kibibytes();
     }
     return 0;
 }

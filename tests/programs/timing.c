@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "by_hand.h"
+#include "resident.h"
 
 #define BATCHES 60
 #define ROUNDS 4096
@@ -115,16 +116,6 @@ static __attribute__((noinline)) void launch_from_every_site(int levels) {
     else
         launch();
     __asm__ volatile(""); /* no tail call */
-}
-
-static void print_resident_kibibytes(void) {
-    char line[256] = "";
-    FILE *status = fopen("/proc/self/status", "r");
-    while (status && fgets(line, sizeof line, status) && strncmp(line, "VmRSS:", 6) != 0) {
-    }
-    printf("%ld\n", strtol(line + 6, NULL, 10));
-    if (status)
-        fclose(status);
 }
 
 /* Any system call but read, write and exit now kills the process. */

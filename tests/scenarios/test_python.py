@@ -5,15 +5,14 @@ import shutil
 import sys
 
 import pytest
-from harness import JOBS, PROGRAMS, marked, place, run
+from harness import JOBS, PROGRAMS, PYTHONS, marked, place, run
 
-VERSIONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
 CLIENT = PROGRAMS / "libclient.so"
 CALL = f"import ctypes; ctypes.CDLL({str(CLIENT)!r}).fault()"
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", PYTHONS)
 @pytest.mark.parametrize("where", ["main", "thread"])
 def test_the_stack_is_the_interpreters_own(download, version, where):
     python = download(f"python-{version}") / "bin/python"

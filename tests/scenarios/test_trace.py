@@ -1,10 +1,9 @@
 """Trace mode: the true line, with no waiting."""
 
 import pytest
-from harness import JOBS, PROGRAMS, TWO_GPUS, marked, place, run
+from harness import JOBS, PROGRAMS, PYTHONS, TWO_GPUS, marked, place, run
 
 TRACE = {"CUDAGUARD_MODE": "trace"}
-PYTHONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
 
 
 def traced(scenario, **variables):

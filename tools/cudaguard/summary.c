@@ -10,8 +10,7 @@
 #include "report/deliver.h"
 
 static void print_to_stderr(cg_buffer *text) {
-    if (text->length && cg_stderr_is_open())
-        cg_write_all(STDERR_FILENO, text->data, text->length);
+    cg_write_stderr(text);
     cg_buffer_free(text);
 }
 

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/files.h"
 #include "base/settings.h"
@@ -91,8 +90,8 @@ void cg_tell_github(const cg_findings *story) {
     cg_buffer text = {0};
     cg_format_github(&text, story, &style);
     /* The runner reads both streams, and standard output may be the job's data. */
-    if (!text.failed && cg_stderr_is_open())
-        cg_write_all(STDERR_FILENO, text.data, text.length);
+    if (!text.failed)
+        cg_write_stderr(&text);
     cg_buffer_free(&text);
 
     const char *summary = getenv("GITHUB_STEP_SUMMARY");

@@ -3,11 +3,7 @@
 
 void cg_write_title(cg_buffer *out, const cg_finding *finding) {
     cg_buffer_put_printable(out, finding->headline);
-    if (!cg_names_processes(finding))
-        return;
-    cg_buffer_puts(out, " (");
-    cg_put_processes(out, finding);
-    cg_buffer_puts(out, ")");
+    cg_put_processes_aside(out, finding);
 }
 
 void cg_write_effects(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {

@@ -1,6 +1,7 @@
 /* doctor's look at every binary in a Python environment: its GPU code, and the libraries it needs.
  */
 #include "diagnose/diagnose.h"
+#include "json_values.h"
 #include "machine/checkup.h"
 #include "report/names.h"
 #include "survey.h"
@@ -128,7 +129,7 @@ void cg_check_packages(cg_checkup *checkup, const json_t *python) {
     }
     cg_end_survey(&survey);
     /* conda's Python looks in its environment's lib folder. */
-    const char *prefix = json_string_value(json_object_get(python, "prefix"));
+    const char *prefix = cg_text_at(python, "prefix");
     cg_add_library_folder(&checkup->libraries, cg_arena_printf(&checkup->libraries.arena, "%s/lib",
                                                                prefix ? prefix : ""));
     for (size_t i = 0; i < all.need_count; i++)

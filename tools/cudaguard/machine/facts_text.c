@@ -1,11 +1,12 @@
 /* doctor's facts, as text. */
 #include <stdarg.h>
 
+#include "json_values.h"
 #include "machine/checkup.h"
 #include "report/text.h"
 
 static const char *text_or(const json_t *object, const char *key, const char *otherwise) {
-    const char *text = json_string_value(json_object_get(object, key));
+    const char *text = cg_text_at(object, key);
     return text ? text : otherwise;
 }
 
@@ -14,7 +15,7 @@ static bool is(const json_t *object, const char *key) {
 }
 
 static long number(const json_t *object, const char *key) {
-    return (long)json_integer_value(json_object_get(object, key));
+    return (long)cg_number_at(object, key);
 }
 
 CG_PRINTF(3) static void row(cg_buffer *out, const char *label, const char *format, ...) {

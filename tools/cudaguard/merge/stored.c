@@ -29,10 +29,8 @@ static void read_one(const char *path, void *context) {
     else if (!problem)
         problem = keep(to->stored, &file);
     /* A file that cannot be read is not the run's: the shim's are always whole. */
-    if (problem && !to->run) {
+    if (problem && !to->run)
         cg_complain("skipped %s: %s", path, problem);
-        to->stored->skipped++;
-    }
 }
 
 bool cg_read_stored(const char *folder, const char *run, cg_stored *stored) {
@@ -44,11 +42,4 @@ bool cg_list_stored(const cg_stored *stored, cg_findings *list) {
         if (!cg_append_findings(list, file->findings, file->count))
             return false;
     return true;
-}
-
-void cg_free_stored(cg_stored *stored) {
-    for (size_t i = 0; i < stored->count; i++)
-        cg_free_findings_file(&stored->files[i]);
-    free(stored->files);
-    *stored = (cg_stored){0};
 }

@@ -1,4 +1,4 @@
-/* The findings files in a folder. A zeroed set is empty. */
+/* The findings files in a folder. A zeroed set is empty. Kept until the command ends. */
 #pragma once
 
 #include "findings_file.h"
@@ -7,7 +7,6 @@
 typedef struct {
     cg_findings_file *files;
     size_t count;
-    size_t skipped;
 } cg_stored;
 
 /* With `run`, keeps that run's files only. Without, keeps all, and names each that it has to skip.
@@ -16,5 +15,3 @@ bool cg_read_stored(const char *folder, const char *run, cg_stored *stored);
 
 /* Adds the findings to a list that does not own them. Returns false if memory has run out. */
 bool cg_list_stored(const cg_stored *stored, cg_findings *list);
-
-void cg_free_stored(cg_stored *stored);
