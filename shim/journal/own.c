@@ -113,7 +113,16 @@ static void create_journal(void) {
     cg_current_journal = journal;
 }
 
-/* A size of 0 removes the copy. */
+/* Other threads are using the header meanwhile. */
+static bool write_tally(const char *copy) {
+    uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
+    const _Atomic uint32_t *live = cg_own_item(0);
+    for (size_t i = 0; i < CG_COUNT(words); i++)
+        words[i] = atomic_load_explicit(&live[i], memory_order_relaxed);
+    return cg_replace_private_file(copy, (const char *)words, sizeof words);
+}
+
+/* A size of 0 removes the copy. A whole one may be torn, which its readers allow for. */
 static bool keep_copy(size_t size) {
     const cg_settings *settings = cg_get_settings();
     char copy[PATH_MAX];
@@ -123,8 +132,10 @@ static bool keep_copy(size_t size) {
     if (size == 0 && has_copy)
         unlink(copy);
     has_copy = size > 0;
-    return size == 0 ||
-           (cg_make_folder(settings->out) && cg_replace_private_file(copy, cg_own_item(0), size));
+    if (size == 0 || !cg_make_folder(settings->out))
+        return size == 0;
+    return size == CG_JOURNAL_TALLY_SIZE ? write_tally(copy)
+                                         : cg_replace_private_file(copy, cg_own_item(0), size);
 }
 
 void cg_update_journal_copy(void) {
