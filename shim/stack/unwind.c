@@ -44,8 +44,8 @@ static void load_unwinder(void) {
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context) {
     walk *state = context;
-    uintptr_t address = get_address(frame);
-    const uintptr_t *stack = (const uintptr_t *)get_stack_pointer(frame);
+    uintptr_t address = atomic_load(&get_address)(frame);
+    const uintptr_t *stack = (const uintptr_t *)atomic_load(&get_stack_pointer)(frame);
 #if defined(__x86_64__)
     state->callee = stack - 1; /* the call itself pushed it */
 #endif
@@ -61,7 +61,7 @@ size_t cg_unwind(cg_return returns[CG_MOST_RETURNS]) {
     walk state = {returns, 0, NULL};
     cg_gate_enter(&cg_loader_gate);
     if (walk_frames)
-        walk_frames(visit_frame, &state);
+        atomic_load (&walk_frames)(visit_frame, &state);
     cg_gate_leave(&cg_loader_gate);
     return state.count;
 }
