@@ -1,8 +1,8 @@
 """The scenarios that need nothing but a GPU, real or simulated, and what each must report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from harness import PROGRAMS, marked, place, run
+from harness import PROGRAMS, marked, run, suspected
 
 
 @dataclass(frozen=True)
@@ -24,20 +24,21 @@ class Scenario:
             PROGRAMS / self.program, self.name, *arguments, CUDAGUARD_WAIT=self.wait, **options
         )
 
-    def check(self, **options):
-        result = self.run(**options)
+    def guilty_line(self):
+        source = "routes.c" if self.program == "routes" else self.program.split("-")[0] + ".cu"
+        return marked(f"programs/{source}", f"guilty: {self.mark or self.name}")
+
+    def check(self, keep=lambda result: result, **options):
+        result = keep(self.run(**options))
         if not self.cause:
-            unguarded = self.run(guard=None, **options)
+            unguarded = keep(self.run(guard=None, **options))
             assert "finish: cudaSuccess" in result.stdout or "first: 1" in result.stdout
             assert result == unguarded, f"{result} differs from {unguarded}"
             return
-        source = "routes.c" if self.program == "routes" else self.program.split("-")[0] + ".cu"
-        guilty = marked(f"programs/{source}", f"guilty: {self.mark or self.name}")
-        error = result.error
+        error, guilty = result.error, self.guilty_line()
         seen = (error["cause"], error["certainty"], result.reports)
         assert seen == (self.cause, self.certainty, 1), f"{seen} in:\n{result.stderr}"
-        sites = [suspect["site"] for suspect in error.get("suspects", [error])]
-        assert guilty in map(place, sites), f"{guilty} is not named in:\n{result.stderr}"
+        assert guilty in suspected(error), f"{guilty} is not named in:\n{result.stderr}"
 
 
 FAULTS = {
@@ -95,5 +96,7 @@ SCENARIOS = [
 
 # NVIDIA's own runtime is linked into these, so they cannot run on the simulated GPU.
 STATIC_SCENARIOS = [
-    Scenario("faults-static", name, FAULTS[name]) for name in ("healthy", "assert", "wild", "huge")
+    replace(one, program=f"{one.program}-static")
+    for one in SCENARIOS
+    if one.program == "faults" or one.name in ("capture", "communication", "graph", "two-threads")
 ]

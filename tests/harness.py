@@ -1,4 +1,4 @@
-"""Runs jobs with and without the shim. Uses the standard library only, as gpu_check.py must."""
+"""Runs jobs with and without the shim. Uses the standard library only, as the GPU check must."""
 
 import contextlib
 import json
@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,9 @@ CACHE = Path(os.environ.get("CUDAGUARD_CACHE", Path.home() / ".cache/cudaguard")
 
 PYTHONS = [*(f"3.{minor}" for minor in range(6, 16)), "3.14t"]
 TWO_GPUS = "Simulated A:8.6:10240,Simulated B:8.6:10240"
+
+# The process group of each job, and the thread that started it.
+running_jobs = {}
 
 
 @dataclass
@@ -95,9 +99,11 @@ def start(*command, guard="preload", cwd=None, stdin=subprocess.DEVNULL, **optio
         stderr=subprocess.PIPE,
         start_new_session=True,
     ) as job:
+        running_jobs[job.pid] = threading.current_thread()
         try:
             yield job
         finally:
+            del running_jobs[job.pid]
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(job.pid, signal.SIGKILL)
 
@@ -109,6 +115,23 @@ def run(*command, timeout=180, **options):
             output = job.communicate(timeout=timeout)
         stdout, stderr = (text.decode(errors="surrogateescape") for text in output)
         return Result(job.returncode, stdout, stderr, read_findings(out))
+
+
+def simulated_torch(scratch, runtime="13", sim=SIM):
+    """The options that put PyTorch on the simulated GPU, whose RPATH beats LD_LIBRARY_PATH."""
+    return {
+        "preload": [sim / f"libcudart.so.{runtime}", sim / "libcublas-sim.so"],
+        "TRITON_LIBCUDA_PATH": sim,
+        **compiler_caches(scratch),
+    }
+
+
+def compiler_caches(scratch):
+    return {
+        "TRITON_CACHE_DIR": scratch / ".triton",
+        "TORCHINDUCTOR_CACHE_DIR": scratch / "inductor",
+        "TORCHINDUCTOR_COMPILE_THREADS": 1,
+    }
 
 
 def cudaguard(*arguments, **options):
@@ -139,3 +162,8 @@ def marked(source, mark):
 
 def place(frame):
     return Path(frame["file"]).name, frame["line"]
+
+
+def suspected(error):
+    """Every line that an error names."""
+    return {place(one["site"]) for one in error.get("suspects", [error]) if "file" in one["site"]}

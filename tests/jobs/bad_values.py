@@ -10,6 +10,9 @@ import torch
 import torch.nn.functional as F
 
 CLASSES, ROWS = 10, 100
+# "2/8" runs every eighth case, from the third.
+SHARD, SHARDS = map(int, os.environ.get("SHARD", "0/1").split("/"))
+case_numbers = itertools.count()
 
 
 def scores(dtype, *shape):
@@ -58,6 +61,8 @@ def single_loss(labels, dtype):
 
 def case(name, op, values, position, value, limit, dtype=torch.float32):
     """`values` are all in range."""
+    if next(case_numbers) % SHARDS != SHARD:
+        return
     values = values.clone()
     values[position] = value
     counted = values[values != -100]

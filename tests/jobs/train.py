@@ -3,6 +3,7 @@ import sys
 import torch
 import torch.nn.functional as F
 
+torch.manual_seed(0)
 model = torch.nn.Linear(20, 10).cuda()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 

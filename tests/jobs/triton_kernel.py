@@ -1,3 +1,5 @@
+import sys
+
 import torch
 import triton
 import triton.language as tl
@@ -11,5 +13,5 @@ def store_one(address):
 target = torch.zeros(1, dtype=torch.int32).cuda()
 store_one[(1,)](target.data_ptr())
 print(target.item())
-store_one[(1,)](0x7000_0000_0000)  # guilty
+store_one[(1,)](target.data_ptr() if "healthy" in sys.argv else 0x7000_0000_0000)  # guilty
 print(target.item())

@@ -33,6 +33,7 @@ endforeach()
 file(GENERATE OUTPUT empty.c CONTENT "")
 add_library(empty MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
 
+add_library(hide_libraries MODULE hide_libraries.c)
 add_library(fail_allocation MODULE fail_allocation.c)
 target_compile_options(fail_allocation PRIVATE -fno-builtin -U_FORTIFY_SOURCE)
 add_executable(client-asan runtime_client.c)
@@ -53,17 +54,19 @@ foreach(architecture 80 90 100 120)
   list(APPEND every_gpu -gencode arch=compute_${architecture},code=sm_${architecture})
 endforeach()
 
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.cuh)
+
 function(add_cuda_program name source)
   add_custom_command(
     OUTPUT ${programs}/${name}
-    DEPENDS ${source} kernels.cuh scenario.cuh ${PROJECT_SOURCE_DIR}/include/cudaguard.h
+    DEPENDS ${source} ${headers} ${PROJECT_SOURCE_DIR}/include/cudaguard.h
     COMMAND ${NVCC} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${programs}/${name} ${ARGN}
             -I${PROJECT_SOURCE_DIR}/include -L${PROJECT_BINARY_DIR}/nvidia -L${runtime_folder}
     VERBATIM)
   add_custom_target(program-${name} ALL DEPENDS ${programs}/${name})
 endfunction()
 
-set(shared -g -cudart shared)
+set(shared -g -cudart shared -ldl)
 add_cuda_program(demo demo.cu ${shared} ${every_gpu})
 add_cuda_program(faults faults.cu ${shared} ${every_gpu})
 add_cuda_program(faults-static faults.cu -g ${every_gpu})
@@ -74,13 +77,13 @@ add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
 add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
 foreach(program stuck tracing random)
-  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu} -ldl)
+  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu})
 endforeach()
 foreach(program faults concurrency)
   add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none
                    -Xlinker --whole-archive,$<TARGET_FILE:sim_runtime_static>,--no-whole-archive -ldl)
   add_custom_command(OUTPUT ${programs}/${program}-driver-only APPEND DEPENDS sim_runtime_static)
 endforeach()
-add_cuda_program(questions questions.cu ${shared} ${every_gpu} -ldl)
+add_cuda_program(questions questions.cu ${shared} ${every_gpu})
 add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})
 add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)

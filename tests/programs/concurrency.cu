@@ -5,12 +5,6 @@
 
 #include "scenario.cuh"
 
-// Loading a kernel lazily can wait for running ones, which here would never end.
-template <typename Kernel> static void load(Kernel kernel) {
-    cudaFuncAttributes attributes;
-    cudaFuncGetAttributes(&attributes, kernel);
-}
-
 template <typename Kernel> static int shake_hands(Kernel kernel, int rounds) {
     cudaStream_t left = new_stream(), right = new_stream();
     load(store_one);
@@ -153,7 +147,7 @@ static int graph_fault() {
 template <typename Guilty> static int beside_innocent_thread(Guilty launch_guilty) {
     int *values = on_device({0, 0});
     cudaStream_t innocent = new_stream(), guilty = new_stream();
-    load(store_later), load(store_one), load(check_positive), load(check_in_helper);
+    load(store_later, store_one, check_positive, check_in_helper);
     std::thread other([&] {
         store_later<<<1, 1, 0, innocent>>>(values + 1, 1500); // innocent
     });

@@ -1,139 +1,25 @@
 // Experiments on what CUDA does where its documents are silent. Each prints what it saw, and
-// tests/gpu_check.py collects the answers. They run without the shim, except where noted there.
+// tests/gpu/questions.py collects the answers.
+#include <algorithm>
 #include <chrono>
-#include <cuda.h>
-#include <dlfcn.h>
+#include <set>
+#include <string>
 #include <thread>
 #include <unistd.h>
 
 #include "scenario.cuh"
 
-// At run time, so that the program also links where there is no driver.
-#define DRIVER(name) ((decltype(name) *)dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))
+static const char EMPTY_KERNEL[] =
+    ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry empty() { ret; }\n";
 
-static double seconds() {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
-        .count();
-}
+#include "questions/costs.cuh"
+#include "questions/faults.cuh"
+#include "questions/handles.cuh"
+#include "questions/waits.cuh"
 
-// The order of these marks and the driver's line, all on stderr, shows what flushes the text.
-static int flush_of_assertion() {
-    check_positive<<<1, 32>>>(on_device({0}), 1);
-    while (cudaStreamQuery(nullptr) == cudaErrorNotReady) {
-    }
-    usleep(200000);
-    fprintf(stderr, "mark: queried\n");
-    cudaStreamSynchronize(nullptr);
-    usleep(200000);
-    fprintf(stderr, "mark: synchronized\n");
-    return 0;
-}
-
-// Text that lands in a replaced `stderr` came through stdio. Text on descriptor 2 did not.
-static int route_of_assertion() {
-    static std::thread::id caller = std::this_thread::get_id();
-    cookie_io_functions_t functions = {};
-    functions.write = [](void *, const char *text, size_t size) -> ssize_t {
-        if (memmem(text, size, "Assertion", 9))
-            printf("stdio, on %s thread\n",
-                   std::this_thread::get_id() == caller ? "the calling" : "another");
-        return size;
-    };
-    stderr = fopencookie(nullptr, "w", functions);
-    setvbuf(stderr, nullptr, _IOLBF, 0);
-    check_positive<<<1, 32>>>(on_device({0}), 1);
-    cudaDeviceSynchronize();
-    usleep(200000);
-    return 0;
-}
-
-static int state_after(bool assertion) {
-    int *pinned;
-    cudaFunction_t function = nullptr;
-    cudaMallocHost(&pinned, sizeof *pinned);
-    *pinned = 42;
-    cudaGetFuncBySymbol(&function, (const void *)store_one);
-    if (assertion)
-        check_positive<<<1, 32>>>(on_device({0}), 1);
-    else
-        store_one<<<1, 1>>>(WILD);
-    show("synchronize", cudaDeviceSynchronize());
-    show("peek", cudaPeekAtLastError());
-    show("peek again", cudaPeekAtLastError());
-    show("get", cudaGetLastError());
-    show("get again", cudaGetLastError());
-    const char *name;
-    size_t offset, size;
-    int gpu;
-    if (DRIVER(cuFuncGetName))
-        printf("cuFuncGetName: %d\n", DRIVER(cuFuncGetName)(&name, function));
-    if (DRIVER(cuFuncGetParamInfo))
-        printf("cuFuncGetParamInfo: %d\n", DRIVER(cuFuncGetParamInfo)(function, 0, &offset, &size));
-    printf("cuCtxGetDevice: %d\n", DRIVER(cuCtxGetDevice)(&gpu));
-    fflush(stdout);
-    printf("pinned memory: %d\n", *pinned);
-    return 0;
-}
-
-static int wait_during_capture(bool relaxed, cudaError_t (*wait)(cudaStream_t)) {
-    cudaStream_t captured = new_stream(), other = new_stream();
-    cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal);
-    std::thread([&] {
-        cudaStreamCaptureMode mode =
-            relaxed ? cudaStreamCaptureModeRelaxed : cudaStreamCaptureModeGlobal;
-        cudaThreadExchangeStreamCaptureMode(&mode);
-        show("wait", wait(other));
-    }).join();
-    cudaGraph_t graph;
-    show("capture", cudaStreamEndCapture(captured, &graph));
-    return 0;
-}
-
-static int blocking_of_copies() {
-    const size_t size = 256 << 20;
-    void *from, *to;
-    cudaStream_t stream = new_stream();
-    cudaMallocHost(&from, size);
-    cudaMalloc(&to, size);
-    cudaMemcpyAsync(to, from, size, cudaMemcpyHostToDevice, stream);
-    double returned = seconds();
-    cudaStreamSynchronize(stream);
-    printf("the copy %s\n", seconds() - returned > 0.002 ? "ran after the call" : "blocked");
-    return 0;
-}
-
-static int blocking_set_late(bool after_start) {
-    if (after_start)
-        cudaFree(nullptr);
-    setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
-    store_later<<<1, 1>>>(on_device({0}), 200);
-    printf("the launch %s\n",
-           cudaStreamQuery(nullptr) == cudaSuccess ? "blocked" : "did not block");
-    return 0;
-}
-
-static int time_launches() {
-    const int launches = 20000;
-    int *target = on_device({0});
-    store_one<<<1, 1>>>(target);
-    cudaDeviceSynchronize();
-    double start = seconds();
-    for (int i = 0; i < launches; i++)
-        store_one<<<1, 1>>>(target);
-    cudaError_t status = cudaDeviceSynchronize();
-    printf("%.3f\n", (seconds() - start) * 1e6 / launches);
-    return status != cudaSuccess;
-}
-
-static int describe_gpu() {
-    cudaDeviceProp gpu;
-    int driver, runtime, count;
-    if (cudaGetDeviceCount(&count) || cudaGetDeviceProperties(&gpu, 0))
-        return show("no usable GPU", cudaGetLastError()), 1;
-    cudaDriverGetVersion(&driver);
-    cudaRuntimeGetVersion(&runtime);
-    printf("%s\n%d.%d\n%d\n%d\n%d\n", gpu.name, gpu.major, gpu.minor, count, driver, runtime);
-    return 0;
+static void count_gpus() {
+    int count;
+    cudaGetDeviceCount(&count);
 }
 
 static const scenario scenarios[] = {
@@ -141,15 +27,38 @@ static const scenario scenarios[] = {
     {"assertion-route", route_of_assertion},
     {"after-assert", [] { return state_after(true); }},
     {"after-illegal-address", [] { return state_after(false); }},
+    {"copy-before-assert", [] { return copy_before(true); }},
+    {"copy-before-illegal-address", [] { return copy_before(false); }},
+    {"reset-after-assert", [] { return reset_after(true); }},
+    {"reset-after-illegal-address", [] { return reset_after(false); }},
+    {"release-after-fault", release_after_fault},
+    {"other-context", other_context_after_fault},
+    {"green-context", green_context_fault},
+    {"read-only-fill", fill_of_read_only_memory},
+    {"read-only-copy", copy_to_read_only_memory},
+    {"unmapped-copy", copy_of_unmapped_memory},
+    {"trap", code_of_trap},
+    {"host-pointer", plain_host_pointer},
+    {"refused-launches", refused_launches},
     {"query-in-capture", [] { return wait_during_capture(false, cudaStreamQuery); }},
     {"query-in-capture-relaxed", [] { return wait_during_capture(true, cudaStreamQuery); }},
     {"sync-in-capture", [] { return wait_during_capture(false, cudaStreamSynchronize); }},
     {"sync-in-capture-relaxed", [] { return wait_during_capture(true, cudaStreamSynchronize); }},
-    {"copies", blocking_of_copies},
-    {"blocking-set-before-start", [] { return blocking_set_late(false); }},
-    {"blocking-set-after-start", [] { return blocking_set_late(true); }},
-    {"time", time_launches},
-    {"describe", describe_gpu},
+    {"pin-in-capture", [] { return wait_during_capture(false, pin_memory); }},
+    {"pin-in-capture-relaxed", [] { return wait_during_capture(true, pin_memory); }},
+    {"beside-kernel", calls_beside_kernel},
+    {"legacy-query", query_of_legacy_stream},
+    {"launch-blocking", what_launch_blocking_covers},
+    {"blocking-set-first", [] { return launch_blocking_set([] {}); }},
+    {"blocking-set-after-init", [] { return launch_blocking_set(count_gpus); }},
+    {"blocking-set-after-context", [] { return launch_blocking_set([] { cudaFree(nullptr); }); }},
+    {"reuse", reuse_of_handles},
+    {"kernel-handles", kinds_of_kernel_handle},
+    {"parameters", parameters_of_kernel},
+    {"pointer-ranges", ranges_of_pointers},
+    {"image", first_failure_of_image},
+    {"nvml", own_process_in_nvml},
+    {"microseconds", microseconds_of_calls},
 };
 
 int main(int argc, char **argv) {

@@ -1,6 +1,4 @@
 // Faults that surface late, among other launches.
-#include <cuda.h>
-#include <dlfcn.h>
 #include <string>
 
 #include "scenario.cuh"
@@ -93,14 +91,12 @@ static int two_gpus() {
     return finish();
 }
 
-#define FROM_DRIVER(name, symbol) (decltype(&name))dlsym(dlopen("libcuda.so.1", RTLD_NOW), symbol)
-
 static int two_contexts() {
-    auto set_current = FROM_DRIVER(cuCtxSetCurrent, "cuCtxSetCurrent");
+    auto set_current = DRIVER(cuCtxSetCurrent);
     CUcontext primary, second;
     store_one<<<1, 1>>>(on_device({0}));
-    (FROM_DRIVER(cuCtxGetCurrent, "cuCtxGetCurrent"))(&primary);
-    (FROM_DRIVER(cuCtxCreate, "cuCtxCreate_v4"))(&second, nullptr, 0, 0);
+    DRIVER(cuCtxGetCurrent)(&primary);
+    DRIVER(cuCtxCreate)(&second, nullptr, 0, 0);
     store_later<<<1, 1>>>(WILD, 300); // guilty: two-contexts
     set_current(primary);
     cudaDeviceSynchronize();

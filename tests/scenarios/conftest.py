@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from harness import CACHE, SIM, run
+from harness import CACHE, run, simulated_torch
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,17 +40,9 @@ def torch(download, tmp_path):
     }
 
     def run_python(*arguments, build="torch", under=(), how=run, **options):
-        # PyTorch's RPATH beats LD_LIBRARY_PATH, so the stand-ins are preloaded.
-        stand_ins = [SIM / f"libcudart.so.{runtimes[build]}", SIM / "libcublas-sim.so"]
-        defaults = {
-            "cwd": tmp_path,
-            "TRITON_LIBCUDA_PATH": SIM,
-            "TRITON_CACHE_DIR": tmp_path / ".triton",
-            "TORCHINDUCTOR_CACHE_DIR": tmp_path / "inductor",
-            "TORCHINDUCTOR_COMPILE_THREADS": 1,
-        }
+        defaults = {"cwd": tmp_path, **simulated_torch(tmp_path, runtimes[build])}
         python = download(build) / "bin/python"
-        return how(*under, python, *arguments, preload=stand_ins, **{**defaults, **options})
+        return how(*under, python, *arguments, **{**defaults, **options})
 
     return run_python
 

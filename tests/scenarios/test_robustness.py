@@ -1,13 +1,12 @@
 """Races, failed allocations, memory use, and programs that never touch CUDA."""
 
 import itertools
-import json
 import subprocess
 import sys
 from xml.etree import ElementTree
 
 import pytest
-from harness import PROGRAMS, ROOT, TESTS, run
+from harness import PROGRAMS, ROOT, run
 
 THREAD_BUILD = ROOT / "build-thread"
 
@@ -90,17 +89,3 @@ def test_cpythons_own_suite_gives_the_same_results(module, tmp_path):
 
     unguarded = outcomes(None)
     assert len(unguarded) > 30 and outcomes("preload") == unguarded
-
-
-def test_the_gpu_check_runs_on_the_simulator(tmp_path):
-    output = tmp_path / "check.json"
-    result = run(
-        sys.executable, TESTS / "gpu_check.py", "--simulated", "--output", output, guard=None
-    )
-    assert result.status == 0, result.stdout + result.stderr
-    check = json.loads(output.read_text())
-    assert check["simulated"] and set(check["scenarios"].values()) == {"passed"}
-    assert check["microseconds per launch"]["cudaguard"] > 0
-    answers = json.dumps(check["questions"])
-    assert "stdio, on the calling thread" in answers and "pinned memory: 42" in answers
-    assert "is not modelled" not in answers

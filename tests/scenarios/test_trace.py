@@ -1,18 +1,13 @@
 """Trace mode: the true line, with no waiting."""
 
 import pytest
-from harness import JOBS, PROGRAMS, PYTHONS, TWO_GPUS, marked, place, run
+from harness import JOBS, PROGRAMS, PYTHONS, TWO_GPUS, marked, place, run, suspected
 
 TRACE = {"CUDAGUARD_MODE": "trace"}
 
 
 def traced(scenario, **variables):
     return run(PROGRAMS / "tracing", scenario, **TRACE, **variables)
-
-
-def suspected(error):
-    sites = [one["site"] for one in error.get("suspects", [error])]
-    return {place(site) for site in sites}
 
 
 def in_program(*marks):

@@ -48,6 +48,7 @@ DOWNLOADS = (
     Download("cuobjdump", "quick", ("cuda-cuobjdump 13.2.*",)),
     Download("actionlint", "quick", ("actionlint 1.*",)),
     Download("glibc-2.17", "default", ("sysroot_linux-64 2.17.*",)),
+    Download("libdw", "default", ("elfutils 0.194.*",)),
     *(python(f"3.{minor}") for minor in range(6, 16)),
     Download("python-3.14t", "default", ("python 3.14.*", "python-freethreading")),
     Download("torch", "default", ("python 3.12.*",), (HERE / "torch.txt").read_text()),
@@ -127,3 +128,5 @@ def main(wanted: str) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1])
+    sys.stdout.flush()
+    os._exit(0)  # rattler's threads can abort the interpreter while it shuts down

@@ -1,0 +1,58 @@
+"""For each model that a line of input names, prints the milliseconds of a training step."""
+
+import functools
+import sys
+import time
+
+import torch
+import torch.nn.functional as F
+
+
+def classifier(model, *shape):
+    model, inputs = model.cuda(), torch.randn(*shape).cuda()
+    labels = torch.randint(10, shape[:1]).cuda()
+    return model, lambda: F.cross_entropy(model(inputs), labels)
+
+
+def perceptron():
+    layers = [torch.nn.Linear(784, 256), torch.nn.ReLU(), torch.nn.Linear(256, 10)]
+    return classifier(torch.nn.Sequential(*layers), 64, 784)
+
+
+def resnet18():
+    import torchvision
+
+    return classifier(torchvision.models.resnet18(), 64, 3, 224, 224)
+
+
+def gpt2():
+    import transformers
+
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config()).cuda()
+    ids = torch.randint(50257, (4, 512)).cuda()
+    return model, lambda: model(ids, labels=ids).loss
+
+
+@functools.lru_cache(None)
+def step_of(name):
+    model, compute_loss = globals()[name]()
+    optimizer = torch.optim.AdamW(model.parameters())
+
+    def step():
+        optimizer.zero_grad()
+        compute_loss().backward()
+        optimizer.step()
+
+    step()
+    torch.cuda.synchronize()
+    return step
+
+
+for line in sys.stdin:
+    name, count = line.split()
+    step = step_of(name)
+    start = time.perf_counter()
+    for _ in range(int(count)):
+        step()
+    torch.cuda.synchronize()
+    print((time.perf_counter() - start) * 1000 / int(count), flush=True)
