@@ -1,5 +1,7 @@
 #include "journal/traces.h"
 
+#include <stdlib.h>
+
 static cg_item write_python(const cg_stack *stack) {
     cg_item caller = 0;
     for (size_t i = stack->count; i-- > 0;) {
@@ -12,7 +14,9 @@ static cg_item write_python(const cg_stack *stack) {
 }
 
 static cg_item write_calls(const cg_trace *trace) {
-    cg_call_item calls[CG_MOST_RETURNS];
+    cg_call_item *calls = trace->call_count ? malloc(trace->call_count * sizeof *calls) : NULL;
+    if (!calls)
+        return 0;
     cg_item module = 0;
     for (size_t i = 0; i < trace->call_count; i++) {
         const cg_code_place *call = &trace->calls[i];
@@ -22,7 +26,9 @@ static cg_item write_calls(const cg_trace *trace) {
         }
         calls[i] = (cg_call_item){module, (uint32_t)call->offset};
     }
-    return trace->call_count ? cg_intern(calls, trace->call_count * sizeof *calls) : 0;
+    cg_item written = cg_intern(calls, trace->call_count * sizeof *calls);
+    free(calls);
+    return written;
 }
 
 cg_trace_item cg_write_trace(const cg_trace *trace) {

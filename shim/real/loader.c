@@ -1,12 +1,11 @@
 #include "real/loader.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/own_thread.h"
 #include "real/modules.h"
 
 #if defined(__x86_64__)
@@ -61,22 +60,10 @@ static void *on_another_thread(const char *library, const char *symbol, const ch
         return NULL;
     *task = (errand){library, symbol, version, NULL, 2};
 
-    /* The program's signals must not land on this thread. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run_errand, task) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!started) {
-        free(task);
-        return NULL;
-    }
-    pthread_detach(thread);
-    for (uint64_t start = cg_now(); task->owners > 1 && cg_now() - start < LOADER_PATIENCE;)
-        cg_sleep(100 * CG_MICROSECOND);
-    void *result = task->owners == 1 ? task->result : NULL;
+    cg_thread_outcome outcome = cg_run_on_own_thread(run_errand, task, LOADER_PATIENCE);
+    if (outcome == CG_NOT_STARTED)
+        task->owners--;
+    void *result = outcome == CG_FINISHED ? task->result : NULL;
     let_go(task);
     return result;
 }

@@ -55,13 +55,13 @@ static const char *read_string(reader *from, uintptr_t string) {
 
     size_t wide_header = layout->minor < 12 ? 24 : 16;
     uintptr_t data = string + layout->ascii_size + (ascii ? 0 : wide_header);
-    unsigned char units[MOST_CHARACTERS * 4];
-    char *text = cg_arena_alloc(from->arena, length * (ascii ? 1 : 4) + 1);
-    if (!text || !read_bytes(from, data, units, length * width))
+    char *units = cg_arena_alloc(from->arena, length * width + 1);
+    if (!units || !read_bytes(from, data, units, length * width))
         return NULL;
     if (ascii)
-        return memcpy(text, units, length);
-    for (size_t i = 0, used = 0; i < length; i++) {
+        return units;
+    char *text = cg_arena_alloc(from->arena, length * 4 + 1);
+    for (size_t i = 0, used = 0; text && i < length; i++) {
         uint32_t character = 0;
         memcpy(&character, units + i * width, width);
         /* Python keeps the undecodable bytes of a path as lone surrogates. */

@@ -35,12 +35,24 @@ static const char *resolved(cg_arena *arena, const char *path) {
     return cg_arena_copy(arena, realpath(path, real) ? real : path);
 }
 
+/* Hooks call this, so it leaves out realpath, which takes kilobytes of stack. */
 static const char *file_of(cg_arena *arena, const cg_module *module) {
-    return *module->path == '/' ? cg_arena_copy(arena, module->path)
-                                : resolved(arena, *module->path ? module->path : "/proc/self/exe");
+    if (*module->path == '/')
+        return cg_arena_copy(arena, module->path);
+    char *path = calloc(1, PATH_MAX);
+    const char *name = *module->path ? module->path : "/proc/self/exe";
+    size_t length = strlen(name);
+    bool is_known = path && !*module->path && readlink(name, path, PATH_MAX - 1) > 0;
+    if (path && *module->path && length < PATH_MAX - 2 && getcwd(path, PATH_MAX - 2 - length)) {
+        const char *below = cg_starts_with(name, "./") ? name + 2 : name;
+        memcpy(stpcpy(path + strlen(path), "/"), below, strlen(below) + 1);
+        is_known = true;
+    }
+    const char *file = cg_arena_copy(arena, is_known ? path : name);
+    free(path);
+    return file;
 }
 
-/* RPATH leaves paths such as torch/lib/../../nvidia, which would name the wrong package. */
 static const char *tidy_path(cg_arena *arena, const char *path) {
     return cg_contains(path, "/../") ? resolved(arena, path) : cg_arena_copy(arena, path);
 }

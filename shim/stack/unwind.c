@@ -1,9 +1,16 @@
 #include "stack/unwind.h"
 
-#include <execinfo.h>
 #include <unwind.h>
 
+#include "base/clock.h"
+#include "base/own_thread.h"
 #include "real/modules.h"
+
+#define LOADER_PATIENCE CG_SECOND
+#define WARM_UP_PATIENCE (50 * CG_MILLISECOND)
+
+/* glibc's backtrace, by the name that libunwind does not take over. */
+int __backtrace(void **addresses, int capacity);
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
@@ -33,15 +40,6 @@ static bool take_unwinder(const cg_module *module, void *unused) {
     return true;
 }
 
-/* glibc's backtrace loads libgcc_s for good, and leaves dlerror() alone as dlopen would not. */
-static void load_unwinder(void) {
-    void *unused[2];
-    cg_gate_enter(&cg_loader_gate);
-    backtrace(unused, CG_COUNT(unused));
-    cg_gate_leave(&cg_loader_gate);
-    cg_find_module(take_unwinder, NULL, NULL);
-}
-
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context) {
     walk *state = context;
     uintptr_t address = atomic_load(&get_address)(frame);
@@ -55,13 +53,33 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     return state->count < CG_MOST_RETURNS ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-size_t cg_unwind(cg_return returns[CG_MOST_RETURNS]) {
-    if (!walk_frames)
-        load_unwinder();
+static size_t walk_stack(cg_return returns[CG_MOST_RETURNS]) {
     walk state = {returns, 0, NULL};
     cg_gate_enter(&cg_loader_gate);
     if (walk_frames)
         atomic_load (&walk_frames)(visit_frame, &state);
     cg_gate_leave(&cg_loader_gate);
     return state.count;
+}
+
+/* glibc's backtrace loads libgcc_s for good. Its first walk also binds that library's imports,
+ * which takes kilobytes of stack. */
+static void *load_unwinder(void *unused) {
+    void *addresses[8];
+    cg_gate_enter(&cg_loader_gate);
+    __backtrace(addresses, CG_COUNT(addresses));
+    cg_gate_leave(&cg_loader_gate);
+    cg_find_module(take_unwinder, NULL, NULL);
+    return unused;
+}
+
+size_t cg_unwind(cg_return returns[CG_MOST_RETURNS]) {
+    static atomic_bool was_loaded;
+    if (!was_loaded) {
+        /* Inside a constructor the loader is busy, but C++ code has brought the library already. */
+        bool is_present = cg_find_module(take_unwinder, NULL, NULL);
+        cg_run_on_own_thread(load_unwinder, NULL, is_present ? WARM_UP_PATIENCE : LOADER_PATIENCE);
+        was_loaded = true;
+    }
+    return walk_stack(returns);
 }
