@@ -53,9 +53,12 @@ void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
         cg_set_headline(finding, "%s failed with error %d", call, facts->code);
     describe_kernel_and_gpu(facts, finding);
 
+    /* Before there is a GPU, the symbol that is missing is one of the driver's own. */
+    bool lacks_driver_symbol =
+        facts->code == CG_ERROR_SYMBOL_NOT_FOUND && facts->at_start && !facts->gpu.known;
     if (error->kind == CG_KIND_STICKY)
         cg_diagnose_fault(facts, finding);
-    else if (error->kind == CG_KIND_IMAGE)
+    else if (error->kind == CG_KIND_IMAGE && !lacks_driver_symbol)
         cg_diagnose_image(facts, finding);
     else if (error->kind == CG_KIND_MEMORY)
         cg_diagnose_memory(facts, finding);

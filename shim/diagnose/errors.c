@@ -9,7 +9,6 @@ static const struct {
 
 static const cg_error errors[] = {
     {4, CG_KIND_HARMLESS, "api.other", NULL},
-    {500, CG_KIND_HARMLESS, "api.other", NULL},
     {600, CG_KIND_HARMLESS, "api.other", NULL},
     {704, CG_KIND_HARMLESS, "api.other", NULL},
     {705, CG_KIND_HARMLESS, "api.other", NULL},
@@ -20,7 +19,7 @@ static const cg_error errors[] = {
      "the GPU's memory had an error that ECC could not correct"},
     {220, CG_KIND_STICKY, "fault.hardware", "an NVLink had an error that could not be corrected"},
     {226, CG_KIND_STICKY, "fault.other",
-     "the GPU contained an error, and stopped this process's work"},
+     "a kernel made a bad access to another GPU's memory, or the hardware failed"},
     {700, CG_KIND_STICKY, "fault.illegal-address", "a kernel used an illegal memory address"},
     {702, CG_KIND_STICKY, "fault.timeout",
      "a kernel ran too long, and the display watchdog stopped it"},
@@ -50,9 +49,17 @@ static const cg_error errors[] = {
      "a forward-compatibility driver was loaded on a GPU that does not support it"},
 
     {98, CG_KIND_IMAGE, "image.missing", "the kernel is missing, or was built for another GPU"},
+    {200, CG_KIND_IMAGE, "image.missing", "the GPU code that was loaded is not valid"},
     {209, CG_KIND_IMAGE, "image.missing", "this build has no code for the GPU"},
+    {218, CG_KIND_IMAGE, "image.missing", "the driver could not compile the kernel's PTX"},
+    {221, CG_KIND_IMAGE, "library.missing",
+     "the driver's PTX compiler, libnvidia-ptxjitcompiler.so.1, could not be loaded"},
     {222, CG_KIND_IMAGE, "image.ptx-too-new",
      "the kernel's PTX is newer than the driver can compile"},
+    {223, CG_KIND_IMAGE, "image.missing",
+     "the kernel needs its PTX compiled for this GPU, and that is turned off"},
+    /* From a look-up by name, this is only an answer. The caller knows which call it was. */
+    {500, CG_KIND_IMAGE, "image.missing", "a kernel or variable was not found in the GPU code"},
 
     {2, CG_KIND_MEMORY, "memory.unknown", "the GPU is out of memory"},
 
@@ -112,7 +119,10 @@ const cg_error_message cg_error_messages[] = {
     {214, "uncorrectable ECC error"},
     {218, "PTX JIT compilation failed"},
     {220, "uncorrectable NVLink error"},
+    {221, "PTX JIT compiler library not found"},
     {222, "compiled with an unsupported toolchain"},
+    {223, "PTX JIT compilation was disabled"},
+    {226, "Invalid access of peer GPU memory"},
     {400, "invalid resource handle"},
     {700, "illegal memory access"},
     {701, "too many resources requested for launch"},
@@ -134,6 +144,7 @@ const cg_error_message cg_error_messages[] = {
     {905, "dependency created on uncaptured work"},
     {906, "depend on a capturing blocking stream"},
     {907, "event last recorded in a capturing stream"},
+    {912, "due to cluster misconfiguration"},
     {0},
 };
 

@@ -3,6 +3,15 @@
 
 #include "base/common.h"
 
+enum {
+    CG_ERROR_INVALID_IMAGE = 200,
+    CG_ERROR_INVALID_PTX = 218,
+    CG_ERROR_NO_JIT_COMPILER = 221,
+    CG_ERROR_JIT_DISABLED = 223,
+    CG_ERROR_CONTAINED = 226,
+    CG_ERROR_SYMBOL_NOT_FOUND = 500,
+};
+
 typedef enum {
     CG_KIND_OTHER,
     CG_KIND_HARMLESS, /* an answer, not a failure: "not ready", "already enabled" */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "diagnose/diagnose.h"
+#include "diagnose/errors.h"
 
 static const struct {
     const char *cause, *headline;
@@ -41,9 +42,18 @@ static void diagnose_assertion(const cg_facts *facts, cg_finding *finding) {
     cg_diagnose_values(facts, finding);
 }
 
+static void advise_contained_error(cg_finding *finding) {
+    cg_add_fix(finding, "If the job has several ranks, see whether another rank died first: its "
+                        "memory goes with it. Otherwise check the pointers into other GPUs.");
+    cg_add_fix(finding, "To rule out the hardware, look for Xid lines:");
+    cg_add_fix(finding, "  dmesg | grep Xid");
+}
+
 void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CG_ERROR_ASSERT)
         diagnose_assertion(facts, finding);
+    if (facts->code == CG_ERROR_CONTAINED)
+        advise_contained_error(finding);
     if (!facts->from_log)
         cg_add_note(finding, "This process can no longer use the GPU. Restart it%s.",
                     facts->in_python ? " (in Jupyter, the kernel)" : "");

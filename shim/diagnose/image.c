@@ -2,6 +2,7 @@
  */
 #include "diagnose/architectures.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/errors.h"
 #include "diagnose/releases.h"
 #include "report/names.h"
 
@@ -149,6 +150,49 @@ static void name_mismatch(const cg_facts *facts, const char *subject, const char
                              "instructions that this GPU lacks, so a rebuild may not help.");
 }
 
+/* The driver compiles PTX only where no machine code fits, so machine code cures each of these. */
+static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
+    if (facts->code == CG_ERROR_JIT_DISABLED) {
+        cg_add_fix(finding, "Let the driver compile it:");
+        cg_add_fix(finding, "  unset CUDA_DISABLE_PTX_JIT CUDA_DISABLE_JIT");
+    } else if (facts->code == CG_ERROR_NO_JIT_COMPILER) {
+        cg_add_fix(finding, "libnvidia-ptxjitcompiler is part of the NVIDIA driver, not of the "
+                            "toolkit. Reinstall the driver. In a container, let the NVIDIA "
+                            "Container Toolkit mount the driver's libraries.");
+    } else if (facts->code != CG_ERROR_INVALID_PTX) {
+        return false;
+    } else if (facts->log.count == 0) {
+        cg_add_fix(finding, "To see the driver's reason, run with CUDA_LOG_FILE=stderr. That needs "
+                            "a driver for CUDA 12.9 or later.");
+    }
+    cg_add_fix(finding, "A build with machine code for this GPU needs no compiling by the driver.");
+    if (facts->gpu.major)
+        advise(facts, finding);
+    return true;
+}
+
+/* These errors have other causes too, so they show a mismatch only where the binary does. */
+static bool explain_without_mismatch(const cg_facts *facts, cg_support support,
+                                     cg_finding *finding) {
+    bool was_judged = facts->gpu.major && facts->binary.archs.count;
+    if (facts->code == CG_ERROR_SYMBOL_NOT_FOUND && !was_judged) {
+        cg_add_fix(finding,
+                   "From a launch, this usually means a build for another GPU: cudaguard "
+                   "inspect --gpu GPU FOLDER finds the file. From a look-up by name, check "
+                   "the name, which C++ mangles unless the kernel is extern \"C\".");
+        return true;
+    }
+    if (facts->code != CG_ERROR_INVALID_IMAGE || (was_judged && support == CG_DOES_NOT_RUN))
+        return false;
+    if (facts->binary.file)
+        cg_set_headline(finding, "the GPU code in %s is not valid",
+                        cg_base_name(facts->binary.file));
+    cg_add_fix(finding, "It may be damaged, or from a toolkit that is newer than the driver. "
+                        "Rebuild or reinstall it. If it was compiled at run time, delete the "
+                        "kernel cache, such as ~/.triton/cache or ~/.cupy/kernel_cache.");
+    return true;
+}
+
 void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
     const cg_binary_facts *binary = &facts->binary;
     if (binary->archs.count)
@@ -158,6 +202,9 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
         cg_equal(finding->cause, "image.ptx-too-new") || support == CG_NEEDS_NEWER_DRIVER;
     if (new_ptx)
         explain_new_ptx(facts, finding);
+    else if (explain_uncompiled_ptx(facts, finding) ||
+             explain_without_mismatch(facts, support, finding))
+        return;
     if (!facts->gpu.major)
         return;
 

@@ -1,5 +1,6 @@
 /* Failures to start CUDA at all. */
 #include "diagnose/diagnose.h"
+#include "diagnose/errors.h"
 
 enum { ERROR_UNKNOWN = 999 };
 
@@ -49,6 +50,12 @@ void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
     } else if (facts->code == ERROR_UNKNOWN) {
         finding->cause = "driver.not-ready";
         finding->headline = "the NVIDIA driver failed to start, and gave no reason";
+    } else if (facts->code == CG_ERROR_SYMBOL_NOT_FOUND) {
+        finding->cause = "driver.not-ready";
+        finding->headline = "the NVIDIA driver could not start, because a part of it was not found";
+        cg_add_fix(finding, "This is usual in a container on WSL2 that is given only some of the "
+                            "driver's files. Update Docker Desktop, or the NVIDIA Container "
+                            "Toolkit. Outside a container, reinstall the driver.");
     }
     describe_driver(facts, finding);
     if (facts->code == CG_ERROR_NO_DEVICE)

@@ -121,6 +121,91 @@ def test_other_wordings(line, cause):
     assert cause_of(line) == cause
 
 
+@pytest.mark.parametrize(
+    ("wordings", "cause", "advice"),
+    [
+        (
+            "device kernel image is invalid|cudaErrorInvalidKernelImage|CUDA_ERROR_INVALID_IMAGE|200",
+            "image.missing",
+            "cache",
+        ),
+        (
+            "a PTX JIT compilation failed|cudaErrorInvalidPtx|CUDA_ERROR_INVALID_PTX|218",
+            "image.missing",
+            "machine code",
+        ),
+        (
+            "PTX JIT compiler library not found|CUDA_ERROR_JIT_COMPILER_NOT_FOUND|221",
+            "library.missing",
+            "libnvidia-ptxjitcompiler",
+        ),
+        (
+            "PTX JIT compilation was disabled|cudaErrorJitCompilationDisabled|223",
+            "image.missing",
+            "unset CUDA_DISABLE_PTX_JIT",
+        ),
+        (
+            "Invalid access of peer GPU memory over nvlink or a hardware error|cudaErrorContained",
+            "fault.other",
+            "Xid",
+        ),
+        (
+            "named symbol not found|cudaErrorSymbolNotFound|CUDA_ERROR_NOT_FOUND",
+            "image.missing",
+            "cudaguard inspect",
+        ),
+        ("too many blocks in cooperative launch", "launch.configuration", ""),
+        (
+            "a kernel launch error has occurred due to cluster misconfiguration",
+            "launch.configuration",
+            "",
+        ),
+    ],
+)
+def test_an_error_by_message_name_and_number(wordings, cause, advice):
+    for wording in wordings.split("|"):
+        (finding,) = explain(f"RuntimeError: CUDA error: {wording}\n")
+        assert finding["cause"] == cause and advice in " ".join(finding["fixes"])
+        assert "failed with" not in finding["headline"]
+
+
+LOOK_UPS = [
+    "[12:00:00.000][1][CUDA][E] Returning 500 (CUDA_ERROR_NOT_FOUND) from cuGetProcAddress_v2",
+    "[12:00:00.000][1][CUDA][E] Returning 500 (CUDA_ERROR_NOT_FOUND) from cuModuleGetFunction",
+    '========= Program hit CUDA_ERROR_NOT_FOUND (error 500) due to "named symbol not found" on '
+    "CUDA API call to cuLibraryGetKernel.",
+    'cuGetProcAddress("cuFuncGetName") failed: CUDA_ERROR_NOT_FOUND: named symbol not found',
+    "cuModuleGetGlobal(seed) returned CUDA error 500",
+    "    if (status == CUDA_ERROR_NOT_FOUND) return NULL;",
+]
+
+
+@pytest.mark.parametrize("look_up", LOOK_UPS)
+def test_a_look_up_that_finds_nothing_is_no_error(look_up):
+    assert cause_of(look_up) == "none"
+    assert cause_of(f"{look_up}\nCUDA error: out of memory") == "memory.unknown"
+
+
+@pytest.mark.parametrize("look_up", LOOK_UPS[:3])
+def test_a_look_up_does_not_hide_a_launchs_error(look_up):
+    text = f"{look_up}\nRuntimeError: CUDA error: named symbol not found\n{look_up}"
+    (finding,) = explain(text)
+    assert (finding["cause"], finding["evidence"]["lines"][0]["line"]) == ("image.missing", 2)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "failed call to cuInit: CUDA_ERROR_NOT_FOUND: named symbol not found",
+        "Unexpected error from cudaGetDeviceCount(). Did you run some cuda functions before calling"
+        " NumCudaDevices() that might have already set an error? Error 500: named symbol not found",
+    ],
+)
+def test_a_missing_symbol_at_the_start_is_the_drivers(line):
+    (finding,) = explain(line)
+    assert finding["cause"] == "driver.not-ready" and "Docker Desktop" in finding["fixes"][0]
+
+
 def test_the_root_cause_is_quoted_with_its_line_and_its_repeats_folded():
     text = "start\n" * 100_000 + ASSERTION * 50 + "CUBLAS_STATUS_EXECUTION_FAILED\n"
     (finding,) = explain(text)

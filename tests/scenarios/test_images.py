@@ -58,3 +58,18 @@ def test_the_package_that_the_kernel_came_from(tmp_path, library, setting):
     assert result.error["cause"] == "image.gpu-too-new"
     assert f"  file    {library}, from my_ops 1.2\n  built   for sm_80\n" in result.stderr
     assert f"  {setting}" in result.error["fixes"]
+
+
+def test_a_module_file_that_is_not_gpu_code(tmp_path):
+    (tmp_path / "kernel.cubin").write_text("not GPU code")
+    script = """
+import ctypes
+driver = ctypes.CDLL('libcuda.so.1')
+context, module = ctypes.c_void_p(), ctypes.c_void_p()
+driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+driver.cuCtxSetCurrent(context)
+raise SystemExit(f'CUDA error {driver.cuModuleLoad(ctypes.byref(module), b"kernel.cubin")}')
+"""
+    error = run(sys.executable, "-c", script, guard="run", cwd=tmp_path).error
+    assert (error["cause"], error["api"]) == ("image.missing", "cuModuleLoad")
+    assert error["headline"].endswith(" is not valid") and "cache" in error["fixes"][0]

@@ -65,6 +65,52 @@ TEST(a_missing_driver_is_not_an_old_one) {
     expect((cg_facts){.code = 999}, "api.other", "cudaErrorUnknown");
 }
 
+static void expect_fix(cg_facts facts, const char *part) {
+    cg_finding *finding = cg_finding_new();
+    cg_diagnose(&facts, finding);
+    cg_buffer fixes = {0};
+    for (size_t i = 0; i < finding->fixes.count; i++)
+        cg_buffer_puts(&fixes, finding->fixes.lines[i]);
+    assert_contains(fixes.data, part);
+    cg_buffer_free(&fixes);
+    cg_finding_free(finding);
+}
+
+static cg_facts not_loaded(int code, cg_arch arch) {
+    return (cg_facts){.code = code, .gpu = gpu, .binary = {"/x/op.so", {{arch}, 1}}};
+}
+
+TEST(a_missing_symbol_is_judged_by_the_binary) {
+    expect(not_loaded(500, (cg_arch){90}), "image.gpu-too-old", "too old for op.so");
+    expect(not_loaded(500, (cg_arch){86}), "image.missing", "although op.so has code");
+    expect((cg_facts){.code = 500, .gpu = gpu}, "image.missing", "was not found");
+    expect((cg_facts){.code = 500, .at_start = true}, "driver.not-ready", "could not start");
+}
+
+TEST(an_invalid_image_is_named) {
+    expect(not_loaded(200, (cg_arch){86}), "image.missing", "GPU code in op.so is not valid");
+    expect_fix(not_loaded(200, (cg_arch){86}), "cache");
+    expect(not_loaded(200, (cg_arch){75}), "image.gpu-too-new", "too new for op.so");
+}
+
+TEST(ptx_that_was_not_compiled_is_no_mismatch) {
+    cg_arch ptx = {75, 80, 0, true};
+    expect(not_loaded(218, ptx), "image.missing", "could not compile");
+    expect(not_loaded(221, ptx), "library.missing", "libnvidia-ptxjitcompiler");
+    expect(not_loaded(223, ptx), "image.missing", "turned off");
+    expect_fix(not_loaded(218, ptx), "code=sm_86");
+    expect_fix(not_loaded(223, ptx), "unset CUDA_DISABLE_PTX_JIT");
+    cg_facts old_driver = not_loaded(218, ptx);
+    old_driver.driver_version = 11080;
+    expect(old_driver, "image.ptx-too-new", "needs a driver for CUDA 12.0");
+}
+
+TEST(a_contained_error_has_two_causes) {
+    expect((cg_facts){.code = 226}, "fault.other", "another GPU's memory");
+    expect_fix((cg_facts){.code = 226}, "rank");
+    expect_fix((cg_facts){.code = 226}, "Xid");
+}
+
 TEST(seconds_are_read_strictly) {
     static const char *const bad[] = {"", ".", "s", "-1", "1,5", "1e3", "2 ", "1m", "9999999999"};
     uint64_t duration;
@@ -76,4 +122,6 @@ TEST(seconds_are_read_strictly) {
 
 RUN_TESTS(T(every_sticky_error_has_a_fault_cause), T(other_errors_get_their_name),
           T(a_refused_launch_names_the_limit), T(a_missing_driver_is_not_an_old_one),
+          T(a_missing_symbol_is_judged_by_the_binary), T(an_invalid_image_is_named),
+          T(ptx_that_was_not_compiled_is_no_mismatch), T(a_contained_error_has_two_causes),
           T(seconds_are_read_strictly))

@@ -50,8 +50,7 @@ static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
     if (cg_captured(hit, "code")) {
         one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
         one.weight = cg_equal(cg_error_of(one.code)->cause, "api.other") ? CG_SYMPTOM : one.weight;
-        one.is_taken = !cg_error_name(one.code, false) ||
-                       cg_error_of(one.code)->kind == CG_KIND_HARMLESS ||
+        one.is_taken = !cg_error_name(one.code, false) || !cg_is_always_failure(one.code) ||
                        is_beside_wording(hits, hit);
     }
     one.cause = one.cause ? one.cause : cg_error_of(one.code)->cause;
@@ -110,7 +109,9 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
 
 /* A log has the same facts as a live failure, as far as it states them. */
 static void diagnose_code(const lead *const *group, size_t count, cg_finding *finding) {
-    cg_facts facts = {.code = group[0]->code, .at_start = true, .from_log = true};
+    cg_facts facts = {.code = group[0]->code,
+                      .at_start = !cg_starts_with(group[0]->cause, "image."),
+                      .from_log = true};
     for (size_t i = 0; i < count; i++) {
         facts.code = group[i]->code == 222 ? 222 : facts.code;
         cg_read_figures(group[i]->hit, &facts);

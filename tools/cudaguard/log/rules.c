@@ -12,6 +12,10 @@ static const cg_rule written[] = {
 #include "log/rules.def"
 };
 
+bool cg_is_always_failure(int code) {
+    return cg_error_of(code)->kind != CG_KIND_HARMLESS && code != CG_ERROR_SYMBOL_NOT_FOUND;
+}
+
 static cg_weight weight_of(int code) {
     const cg_error *error = cg_error_of(code);
     bool follows_others = code == 901 || (cg_equal(error->cause, "api.other") && code != 3);
@@ -29,7 +33,7 @@ const cg_rule *cg_log_rules(size_t *count) {
                 (cg_rule){NULL, weight_of(message->code), message->words, .code = message->code};
         for (int code = 1; code <= HIGHEST_CODE && total + 2 <= MOST_RULES; code++)
             for (int layer = 0; layer < 2; layer++)
-                if (cg_error_name(code, layer) && cg_error_of(code)->kind != CG_KIND_HARMLESS)
+                if (cg_error_name(code, layer) && cg_is_always_failure(code))
                     rules[total++] = (cg_rule){NULL, weight_of(code), cg_error_name(code, layer),
                                                .code = code, .unless = IN_SOURCE_CODE};
     }

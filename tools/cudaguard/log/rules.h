@@ -29,3 +29,6 @@ typedef struct {
 
 /* The written rules, then one for each name and message of CUDA's errors. Never freed. */
 const cg_rule *cg_log_rules(size_t *count);
+
+/* Whether an error's name or number shows a failure, whichever call gave it. */
+bool cg_is_always_failure(int code);
