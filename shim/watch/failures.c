@@ -108,6 +108,8 @@ void cg_call_failed(const cg_call *call, int code) {
     /* Runtimes look up hundreds of functions that a driver may lack. */
     if (role == CG_ROLE_LOOK_UP && code != CG_ERROR_STUB_LIBRARY)
         return;
+    if (role == CG_ROLE_NAME && code == CG_ERROR_SYMBOL_NOT_FOUND)
+        return;
     if (role == CG_ROLE_LAST_ERROR && code == call->thread->last_failure)
         return;
     call->thread->last_failure = code;
