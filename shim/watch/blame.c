@@ -57,6 +57,8 @@ static cg_finding *blame_best(cg_inquiry *inquiry, const cg_lineup *all, void *o
     if (best->context && best->context != own_context)
         inquiry->facts.gpu = (cg_gpu){0};
     best->trace->label = cg_label_at(&best->trace->arena, best->ticket);
+    bool is_alone = all->count == 1 && !all->has_skipped && !all->has_dropped;
+    inquiry->finding->certainty = is_alone ? CG_EXACT : CG_LIKELY;
     cg_finding *finding = cg_end_inquiry(inquiry, best->trace);
     if (!best->record->saw_fault)
         finding->test = cg_test_of_earlier_launch(&finding->arena, &finding->python, finding->test);
@@ -65,8 +67,6 @@ static cg_finding *blame_best(cg_inquiry *inquiry, const cg_lineup *all, void *o
     if (best->has_other_paths)
         cg_add_note(finding, "This line was reached through several callers. The stacks show the "
                              "latest, which may not be the one that failed.");
-    bool is_alone = all->count == 1 && !all->has_skipped && !all->has_dropped;
-    finding->certainty = is_alone ? CG_EXACT : CG_LIKELY;
     if (!is_alone)
         list_suspects(all, finding);
     else if (inquiry->facts.was_traced && best->kernel &&
@@ -77,9 +77,9 @@ static cg_finding *blame_best(cg_inquiry *inquiry, const cg_lineup *all, void *o
 
 static cg_finding *blame_nobody(cg_inquiry *inquiry) {
     cg_trace *here = cg_trace_here();
+    inquiry->finding->certainty = CG_NOTICED;
     cg_finding *finding = cg_end_inquiry(inquiry, here);
     cg_release_trace(here);
-    finding->certainty = CG_NOTICED;
     return finding;
 }
 
@@ -91,7 +91,7 @@ cg_finding *cg_blame(cg_inquiry *inquiry, void *context, bool is_in_context) {
     bool has_suspect = all->count > 0 && all->suspects[0].trace;
     cg_finding *finding = has_suspect ? blame_best(inquiry, all, context) : blame_nobody(inquiry);
     all->has_dropped |= !has_suspect && all->count > 0;
-    if (finding->certainty != CG_EXACT)
+    if (all->count != 1 || all->has_skipped || all->has_dropped)
         explain_doubt(all, finding);
     cg_free_lineup(all);
     return finding;

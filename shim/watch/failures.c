@@ -87,9 +87,9 @@ static void examine(const cg_call *call, int code, const cg_trace *trace, cg_att
     /* Reading lines loads libdw and the libraries that it needs. A healthy Python job may go on to
      * import other versions of those, and has a Python line to show anyway. */
     inquiry.skips_lines = inquiry.facts.in_python && !gives_work(role);
-    cg_finding *finding = cg_end_inquiry(&inquiry, trace);
     bool is_echo = role == CG_ROLE_LAST_ERROR || code == CG_ERROR_CAPTURE_INVALIDATED;
-    finding->certainty = is_echo ? CG_NOTICED : CG_EXACT;
+    inquiry.finding->certainty = is_echo ? CG_NOTICED : CG_EXACT;
+    cg_finding *finding = cg_end_inquiry(&inquiry, trace);
     if (is_refused_work(call, cg_error_of(code)->kind, finding))
         cg_publish_once(finding, attempt.key);
     else

@@ -59,6 +59,7 @@ static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *caus
         finding->run = journal->run[0] ? cg_arena_copy(&finding->arena, journal->run) : NULL;
         cg_set_process(finding, cg_journal_process(journal));
         finding->host = cg_arena_copy(&finding->arena, journal->host);
+        finding->certainty = cg_equal(cause, "launch.hang") ? CG_EXACT : CG_CERTAINTY_UNKNOWN;
         cg_locate(finding, trace, true);
     }
     cg_release_trace(trace);
@@ -87,8 +88,10 @@ static void weigh_earlier_launches(cg_journal_view view, uint64_t ticket, cg_fin
         communicates |= open[i].site && open[i].site->communicates;
     }
     free(open);
-    finding->certainty = listed > 1 || has_unrecorded_launches(view.header) ? CG_LIKELY : CG_EXACT;
-    if (finding->certainty == CG_EXACT || !suspects)
+    if (listed == 1 && !has_unrecorded_launches(view.header))
+        return;
+    finding->certainty = CG_LIKELY;
+    if (!suspects)
         return;
     suspects[0] = (cg_suspect){finding->kernel, finding->site};
     finding->suspects = suspects;
