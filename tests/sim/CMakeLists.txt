@@ -44,7 +44,7 @@ endforeach()
 
 add_stand_in(sim_blas ${sim} libcublas-sim.so blas.c driver_client.c)
 target_compile_options(sim_blas PRIVATE -Wno-unused-parameter)
-add_stand_in(sim_nvml ${sim} libnvidia-ml.so.1 nvml.c)
+add_stand_in(sim_nvml ${sim} libnvidia-ml.so.1 nvml.c driver_client.c)
 
 # Without lines, as NVIDIA's static runtime is.
 add_library(sim_runtime_static STATIC ${runtime_sources} driver_client.c)

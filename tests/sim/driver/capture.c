@@ -1,4 +1,4 @@
-/* Stream capture, with CUDA's rules on what spoils it, and graphs. */
+/* Stream capture, with CUDA's rules on what spoils it. */
 #include "driver/sim.h"
 
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -66,8 +66,7 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
     if (stream->capture || stream == stream->context->legacy)
         return stream->capture ? CUDA_ERROR_ILLEGAL_STATE : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     stream->capture = sim_allocate(sizeof(capture));
-    *stream->capture =
-        (capture){sim_allocate(sizeof(struct CUgraph_st)), stream, mode, pthread_self(), ++ids};
+    *stream->capture = (capture){sim_new_graph(false), stream, mode, pthread_self(), ++ids};
     captures_in_progress++;
     return CUDA_SUCCESS;
 }
@@ -112,57 +111,4 @@ CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, 
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     return cuStreamGetCaptureInfo(stream, status, NULL);
-}
-
-void sim_add_to_graph(CUgraph graph, work *item) {
-    *(graph->first ? &graph->last->next : &graph->first) = item;
-    graph->last = item;
-    graph->count++;
-}
-
-static work *copy_of(const work *item) {
-    work *copy = sim_new_work(NULL, item->extra_size);
-    memcpy(copy, item, sizeof *item + item->extra_size);
-    copy->next = NULL;
-    return copy;
-}
-
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
-    size_t index = 0;
-    for (work *item = graph->first; nodes && item && index < *count; item = item->next)
-        nodes[index++] = (CUgraphNode)item;
-    *count = nodes ? index : graph->count;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
-                                     unsigned long long flags) {
-    (void)flags;
-    ENTER();
-    CUgraph copy = sim_allocate(sizeof *copy);
-    for (const work *item = graph->first; item; item = item->next)
-        sim_add_to_graph(copy, copy_of(item));
-    *executable = (CUgraphExec)copy;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-    ENTER();
-    for (const work *item = ((CUgraph)executable)->first; item; item = item->next)
-        TRY(sim_submit(sim_stream(stream), copy_of(item)));
-    return sim_finish_launch(sim_stream(stream));
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-    while (graph->first) {
-        work *item = graph->first;
-        graph->first = item->next;
-        free(item);
-    }
-    free(graph);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuGraphExecDestroy(CUgraphExec executable) {
-    return cuGraphDestroy((CUgraph)executable);
 }

@@ -1,12 +1,20 @@
 /* Copies and fills, which are queued like any other work. */
 #include "driver/sim.h"
 
+enum { TARGET_IS_PAGEABLE = 1 }; /* among a copy's values */
+
+/* A copy engine takes page faults, as a kernel does. */
 static int run_copy(work *item) {
+    if ((item->from && !sim_is_accessible(item->from, item->size)) ||
+        (!item->values[TARGET_IS_PAGEABLE] && !sim_is_writable(item->to, item->size)))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
     memmove(item->to, item->from ? item->from : item->extra, item->size);
     return WORK_DONE;
 }
 
 static int run_fill(work *item) {
+    if (!sim_is_writable(item->to, item->size))
+        return CUDA_ERROR_ILLEGAL_ADDRESS;
     memset(item->to, (int)item->values[0], item->size);
     return WORK_DONE;
 }
@@ -27,12 +35,17 @@ static CUresult copy(void *to, const void *from, size_t size, CUstream handle, b
         (!pageable_target && !sim_is_accessible(to, size)))
         return sim_refuse(CUDA_ERROR_INVALID_VALUE, "cuMemcpy",
                           "the copy runs past the end of an allocation");
+    /* NVIDIA promises no more than that a copy of pageable memory may wait. */
+    if ((pageable_source || pageable_target) && !sim_stream(handle)->capture &&
+        sim_setting_is("SIMGPU_PAGEABLE_COPY", "waits-for-all"))
+        TRY(sim_await_kernels());
     /* Pageable memory is read before the call returns, and written only by waiting. */
     work *item = sim_new_work(run_copy, pageable_source ? size : 0);
     memcpy(item->extra, from, item->extra_size);
     item->to = to;
     item->from = pageable_source ? NULL : from;
     item->size = size;
+    item->values[TARGET_IS_PAGEABLE] = pageable_target;
     return submit(sim_stream(handle), item, waits || pageable_target);
 }
 

@@ -70,13 +70,15 @@ CUresult sim_started(void) {
 
 CUresult sim_usable(CUcontext context) {
     TRY(sim_started());
-    return context ? context->fault : CUDA_ERROR_INVALID_CONTEXT;
+    if (!context)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return context->destroyed ? CUDA_ERROR_CONTEXT_IS_DESTROYED : context->owner->fault;
 }
 
 /* Whether a real driver answers questions after a fault is not known. */
 CUresult sim_answerable(void) {
     TRY(sim_started());
-    CUresult fault = sim_current ? sim_current->fault : CUDA_SUCCESS;
+    CUresult fault = sim_current ? sim_current->owner->fault : CUDA_SUCCESS;
     return fault && sim_setting_is("SIMGPU_AFTER_FAULT", "refuses") ? fault : CUDA_SUCCESS;
 }
 
@@ -119,7 +121,10 @@ static void read_gpus(void) {
         gpu->major = (int)strtol(list + length + 1, &rest, 10);
         gpu->minor = (int)strtol(rest + 1, &rest, 10);
         gpu->total = strtoul(rest + 1, &rest, 10) << 20;
-        gpu->used = (size_t)sim_setting_number("SIMGPU_OTHERS_MIB", 0) << 20;
+        gpu->used = (size_t)(sim_setting_number("SIMGPU_OTHERS_MIB", 0) +
+                             sim_setting_number("SIMGPU_OVERHEAD_MIB", 0))
+                    << 20;
+        gpu->owner = gpu;
         gpu->legacy = sim_new_stream(gpu, false);
         list = rest + (*rest == ',');
     }

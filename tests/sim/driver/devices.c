@@ -1,4 +1,4 @@
-/* GPUs and their contexts. */
+/* GPUs and their properties. */
 #include "driver/sim.h"
 
 static const struct {
@@ -17,9 +17,9 @@ static const struct {
     {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 102400},
     {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
     {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
-    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 1536},
+    {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, THREADS_PER_MULTIPROCESSOR},
     {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 16},
-    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 68},
+    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, MULTIPROCESSORS},
     {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
     {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1710000},
     {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 9501000},
@@ -30,7 +30,7 @@ static const struct {
     {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 1},
 };
 
-static CUresult check_device(CUdevice device) {
+CUresult sim_check_device(CUdevice device) {
     TRY(sim_started());
     return device >= 0 && device < sim_gpu_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
@@ -44,28 +44,28 @@ CUresult cuDeviceGetCount(int *count) {
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     LOCKED();
-    TRY(check_device(ordinal));
+    TRY(sim_check_device(ordinal));
     *device = ordinal;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
     LOCKED();
-    TRY(check_device(device));
+    TRY(sim_check_device(device));
     snprintf(name, (size_t)size, "%s", sim_gpus[device].name);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
     LOCKED();
-    TRY(check_device(device));
+    TRY(sim_check_device(device));
     *bytes = sim_gpus[device].total;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     LOCKED();
-    TRY(check_device(device));
+    TRY(sim_check_device(device));
     *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? sim_gpus[device].major
              : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sim_gpus[device].minor
              : attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID               ? device + 1
@@ -78,77 +78,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device) {
     LOCKED();
-    TRY(check_device(device));
+    TRY(sim_check_device(device));
     snprintf(id, (size_t)size, "0000:%02x:00.0", device + 1);
     return CUDA_SUCCESS;
-}
-
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    LOCKED();
-    TRY(check_device(device));
-    sim_gpus[device].active = true;
-    *context = &sim_gpus[device];
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
-    LOCKED();
-    TRY(check_device(device));
-    *flags = 0;
-    *active = sim_gpus[device].active;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
-    LOCKED();
-    TRY(check_device(device));
-    sim_discard_work(&sim_gpus[device]);
-    sim_gpus[device].fault = CUDA_SUCCESS;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetCurrent(CUcontext *context) {
-    LOCKED();
-    TRY(sim_started());
-    *context = sim_current;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *options, unsigned flags,
-                        CUdevice gpu) {
-    (void)options, (void)flags;
-    LOCKED();
-    TRY(sim_started());
-    if (gpu < 0 || gpu >= sim_gpu_count)
-        return CUDA_ERROR_INVALID_DEVICE;
-    *context = sim_current = sim_allocate(sizeof **context);
-    *sim_current = sim_gpus[gpu];
-    sim_current->legacy = sim_new_stream(sim_current, false);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxSetCurrent(CUcontext context) {
-    LOCKED();
-    TRY(sim_started());
-    sim_current = context;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxGetDevice(CUdevice *device) {
-    LOCKED();
-    TRY(sim_answerable());
-    if (!sim_current)
-        return CUDA_ERROR_INVALID_CONTEXT;
-    *device = sim_current->ordinal;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuCtxSynchronize_v2(CUcontext context) {
-    LOCKED();
-    TRY(sim_started());
-    return sim_finish_context(context ? context : sim_current);
-}
-
-CUresult cuCtxSynchronize(void) {
-    return cuCtxSynchronize_v2(NULL);
 }

@@ -37,12 +37,37 @@ static CUresult check_shape(CUfunction function, const CUlaunchConfig *shape) {
                                                      : CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
-                          void **extra) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
+                                                     size_t shared) {
+    (void)function, (void)shared;
+    *blocks = THREADS_PER_MULTIPROCESSOR / threads < 16 ? THREADS_PER_MULTIPROCESSOR / threads : 16;
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_attribute(CUfunction function, const CUlaunchConfig *shape,
+                                const CUlaunchAttribute *attribute) {
+    if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative) {
+        int each;
+        cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &each, function, (int)(shape->blockDimX * shape->blockDimY * shape->blockDimZ), 0);
+        if ((uint64_t)shape->gridDimX * shape->gridDimY * shape->gridDimZ >
+            (uint64_t)each * MULTIPROCESSORS)
+            return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+    }
+    if (attribute->id != CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+        return CUDA_SUCCESS;
+    unsigned x = attribute->value.clusterDim.x;
+    unsigned y = attribute->value.clusterDim.y;
+    unsigned z = attribute->value.clusterDim.z;
+    bool fits = x && y && z && x * y * z <= 8 && shape->gridDimX % x == 0 &&
+                shape->gridDimY % y == 0 && shape->gridDimZ % z == 0;
+    return fits ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CLUSTER_SIZE;
+}
+
+CUresult sim_new_launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                        work **made) {
     static long duration = -1;
     static bool prints_names;
-    (void)extra;
-    ENTER();
     if (duration < 0) {
         duration = sim_setting_number("SIMGPU_KERNEL_MICROSECONDS", 20) * 1000;
         prints_names = sim_setting_is("SIMGPU_PRINT_LAUNCHES", "1");
@@ -53,8 +78,10 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         fprintf(stderr, "simulated GPU: launch of %s\n", function->name);
     TRY(function->module->problem);
     TRY(check_shape(function, config));
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        TRY(check_attribute(function, config, &config->attrs[i]));
 
-    work *item = sim_new_work(NULL, 0);
+    work *item = *made = sim_new_work(NULL, 0);
     item->function = function;
     item->size = config->gridDimX;
     item->ready_at = duration ? sim_now() + (uint64_t)duration : 0;
@@ -65,6 +92,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
         function->model->read_arguments(item, arguments);
         item->run = function->model->run;
     }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra) {
+    ENTER();
+    if (extra && arguments)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (extra && function && function->model)
+        sim_misuse("packed arguments are not modelled");
+    work *item;
+    TRY(sim_new_launch(config, function, arguments, &item));
     TRY(sim_submit(sim_stream(config->hStream), item));
     return sim_finish_launch(sim_stream(config->hStream));
 }
@@ -79,5 +118,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
                                    unsigned bx, unsigned by, unsigned bz, unsigned shared,
                                    CUstream stream, void **arguments) {
-    return cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+    CUlaunchAttribute cooperative = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    return cuLaunchKernelEx(
+        &(CUlaunchConfig){gx, gy, gz, bx, by, bz, shared, stream, &cooperative, 1}, function,
+        arguments, NULL);
 }

@@ -1,15 +1,27 @@
-/* Device memory, which is host memory with a list of what is allocated, and copies. */
+/* Device memory, which is host memory with a list of what is allocated. */
 #include <sys/mman.h>
 
 #include "driver/sim.h"
 
 #define GRANULARITY (2 << 20)
 
+typedef enum { DEVICE, PINNED, REGISTERED, MAPPED } block_kind;
+
+/* What cuMemCreate gives. It is freed once it is both released and unmapped. */
+typedef struct {
+    CUcontext gpu;
+    size_t size;
+    int references;
+} physical_memory;
+
 typedef struct block {
     struct block *next;
     char *start;
     size_t size;
-    CUcontext gpu; /* NULL for pinned host memory */
+    block_kind kind;
+    CUcontext context;
+    physical_memory *physical;
+    bool is_read_only;
 } block;
 
 static block *blocks;
@@ -30,27 +42,57 @@ bool sim_is_accessible(const void *address, size_t size) {
     return size == 0;
 }
 
+bool sim_is_writable(const void *address, size_t size) {
+    return sim_is_accessible(address, size) && !(size && block_at(address)->is_read_only);
+}
+
 bool sim_is_on_device(const void *address) {
-    return block_at(address) && block_at(address)->gpu;
+    const block *one = block_at(address);
+    return one && (one->kind == DEVICE || one->kind == MAPPED);
 }
 
-static void add_block(void *start, size_t size, CUcontext gpu) {
+static block *add_block(void *start, size_t size, block_kind kind, CUcontext context) {
     block *added = sim_allocate(sizeof *added);
-    *added = (block){blocks, start, size, gpu};
-    blocks = added;
+    *added = (block){blocks, start, size, kind, context};
+    return blocks = added;
 }
 
-static bool remove_block(const void *start, block *removed) {
+static void release(physical_memory *memory) {
+    if (--memory->references > 0)
+        return;
+    memory->gpu->used -= memory->size;
+    free(memory);
+}
+
+static void remove_block(block **link) {
+    block *one = *link;
+    *link = one->next;
+    if (one->kind == DEVICE)
+        one->context->used -= one->size;
+    if (one->kind == DEVICE || one->kind == PINNED)
+        munmap(one->start, one->size);
+    if (one->kind == MAPPED)
+        release(one->physical);
+    free(one);
+}
+
+static CUresult remove_block_at(const void *start) {
     for (block **link = &blocks; *link; link = &(*link)->next) {
-        block *one = *link;
-        if (one->start == start) {
-            *removed = *one;
-            *link = one->next;
-            free(one);
-            return true;
+        if ((*link)->start == start) {
+            remove_block(link);
+            return CUDA_SUCCESS;
         }
     }
-    return false;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+void sim_free_memory_of(CUcontext context) {
+    for (block **link = &blocks; *link;) {
+        if ((*link)->context == context && (*link)->kind != MAPPED)
+            remove_block(link);
+        else
+            link = &(*link)->next;
+    }
 }
 
 static void *reserve(size_t size, int protection) {
@@ -70,11 +112,11 @@ static CUresult allocate(void **address, size_t size, bool on_device) {
     TRY(sim_check_unsafe_call());
     if (size == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(on_device ? charge(sim_current, size) : CUDA_SUCCESS);
+    TRY(on_device ? charge(sim_current->owner, size) : sim_await_kernels());
     *address = reserve(size, PROT_READ | PROT_WRITE);
     if (!*address)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    add_block(*address, size, on_device ? sim_current : NULL);
+    add_block(*address, size, on_device ? DEVICE : PINNED, sim_current->owner);
     return CUDA_SUCCESS;
 }
 
@@ -96,13 +138,33 @@ CUresult cuMemFreeHost(void *address) {
     ENTER();
     TRY(sim_check_unsafe_call());
     TRY(sim_finish_context(sim_current));
-    block freed;
-    if (!remove_block(address, &freed))
-        return CUDA_ERROR_INVALID_VALUE;
-    if (freed.gpu)
-        freed.gpu->used -= freed.size;
-    munmap(freed.start, freed.size);
+    return remove_block_at(address);
+}
+
+CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
+    (void)flags;
+    ENTER();
+    TRY(sim_check_unsafe_call());
+    TRY(block_at(address) ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : sim_await_kernels());
+    add_block(address, size, REGISTERED, sim_current->owner);
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *address) {
+    return cuMemFreeHost(address);
+}
+
+static int run_free(work *item) {
+    remove_block_at(item->to);
+    return WORK_DONE;
+}
+
+/* A pool's memory is freed in its stream's order, with no wait. */
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    ENTER();
+    work *item = sim_new_work(run_free, 0);
+    item->to = (void *)address;
+    return sim_submit(sim_stream(stream), item);
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
@@ -111,7 +173,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 
 CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
     ENTER();
-    *available = sim_current->total - sim_current->used;
+    *available = sim_current->total - sim_current->owner->used;
     *total = sim_current->total;
     return CUDA_SUCCESS;
 }
@@ -136,9 +198,9 @@ CUresult cuPointerGetAttribute(void *out, CUpointer_attribute attribute, CUdevic
     if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
         *(CUdeviceptr *)out = address;
     else if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-        *(unsigned *)out = one->gpu ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+        *(unsigned *)out = sim_is_on_device(one->start) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
     else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
-        *(int *)out = one->gpu ? one->gpu->ordinal : 0;
+        *(int *)out = one->context->ordinal;
     else
         sim_misuse("this pointer attribute is not modelled");
     return CUDA_SUCCESS;
@@ -177,17 +239,15 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     CUcontext gpu = &sim_gpus[properties->location.id];
     TRY(sim_usable(gpu));
     TRY(charge(gpu, size));
-    block *physical = sim_allocate(sizeof *physical);
-    *physical = (block){.size = size, .gpu = gpu};
-    *handle = (uintptr_t)physical;
+    physical_memory *memory = sim_allocate(sizeof *memory);
+    *memory = (physical_memory){gpu, size, 1};
+    *handle = (uintptr_t)memory;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
     LOCKED();
-    block *physical = (block *)handle;
-    physical->gpu->used -= physical->size;
-    free(physical);
+    release((physical_memory *)handle);
     return CUDA_SUCCESS;
 }
 
@@ -195,22 +255,30 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
                   CUmemGenericAllocationHandle handle, unsigned long long flags) {
     (void)offset, (void)flags;
     LOCKED();
-    add_block((void *)address, size, ((block *)handle)->gpu);
+    physical_memory *memory = (physical_memory *)handle;
+    memory->references++;
+    add_block((void *)address, size, MAPPED, memory->gpu)->physical = memory;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access,
                         size_t count) {
-    (void)access, (void)count;
+    (void)count;
+    LOCKED();
+    TRY((CUresult)sim_setting_number("SIMGPU_SET_ACCESS_ERROR", 0));
+    for (block *one = blocks; one; one = one->next)
+        if ((CUdeviceptr)one->start - address < size)
+            one->is_read_only = access->flags == CU_MEM_ACCESS_FLAGS_PROT_READ;
     return mprotect((void *)address, size, PROT_READ | PROT_WRITE) ? CUDA_ERROR_INVALID_VALUE
                                                                    : CUDA_SUCCESS;
 }
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
     LOCKED();
-    block removed;
-    for (size_t done = 0; done < size; done += removed.size)
-        if (!remove_block((char *)address + done, &removed))
-            return CUDA_ERROR_INVALID_VALUE;
+    for (char *at = (char *)address; at < (char *)address + size;) {
+        size_t length = block_at(at) ? block_at(at)->size : 0;
+        TRY(remove_block_at(at));
+        at += length;
+    }
     return CUDA_SUCCESS;
 }

@@ -68,6 +68,9 @@ CUresult cuModuleLoadData(CUmodule *loaded, const void *data) {
     CUresult problem = field(image, 4) == FATBIN_MAGIC       ? judge_fatbin(image)
                        : memcmp(image, ELFMAG, SELFMAG) == 0 ? load_cubin(image, module)
                                                              : judge_ptx(image);
+    /* A build for another GPU has also been seen to give error 500. */
+    if (problem == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        problem = (CUresult)sim_setting_number("SIMGPU_IMAGE_ERROR", problem);
     module->problem = problem;
     if (problem && !getenv("SIMGPU_IMAGE_ERROR_AT")) {
         free(module->bounds_message);
@@ -93,8 +96,37 @@ CUresult cuModuleLoad(CUmodule *module, const char *path) {
     return status;
 }
 
+static CUfunction free_functions;
+
+/* The handles of its functions come back at once. */
 CUresult cuModuleUnload(CUmodule module) {
-    return module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; /* queued work may still use it */
+    LOCKED();
+    if (!module)
+        return CUDA_ERROR_INVALID_HANDLE;
+    while (module->functions) {
+        CUfunction function = module->functions;
+        module->functions = function->next;
+        function->next = free_functions;
+        free_functions = function;
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUfunction add_function(struct CUfunc_st wanted) {
+    CUfunction function = free_functions ? free_functions : sim_allocate(sizeof *function);
+    free_functions = function->next;
+    *function = wanted;
+    function->next = wanted.module->functions;
+    return wanted.module->functions = function;
+}
+
+static CUresult check_kind(CUfunction function, bool is_kernel, const char *call) {
+    if (function->is_kernel == is_kernel)
+        return CUDA_SUCCESS;
+    return sim_refuse(CUDA_ERROR_INVALID_HANDLE, call,
+                      is_kernel
+                          ? "kernel is of wrong type, expected CUkernel and received CUfunction"
+                          : "Cannot pass CUkernel handle to this API");
 }
 
 static const kernel_model *model_for(const char *name, const kernel_model *models) {
@@ -109,18 +141,28 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     if (sim_setting_is("SIMGPU_IMAGE_ERROR_AT", "function"))
         TRY(module->problem);
     const kernel_model *model = model_for(name, sim_program_kernels);
-    *function = sim_allocate(sizeof **function);
-    **function = (struct CUfunc_st){strdup(name), module,
-                                    model ? model : model_for(name, sim_pytorch_kernels), 49152,
-                                    65536 / (int)sim_setting_number("SIMGPU_REGISTERS", 64)};
+    *function = add_function((struct CUfunc_st){
+        strdup(name), module, model ? model : model_for(name, sim_pytorch_kernels), 49152,
+        65536 / (int)sim_setting_number("SIMGPU_REGISTERS", 64)});
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule module) {
+    /* The simulator does not read machine code, so it takes every module to hold just this one. */
+    return count == 1 ? cuModuleGetFunction(functions, module, "_Z9store_onePi")
+                      : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult get_name(const char **name, CUfunction function, bool is_kernel, const char *call) {
+    LOCKED();
+    TRY(sim_answerable());
+    TRY(check_kind(function, is_kernel, call));
+    *name = function->name;
     return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetName(const char **name, CUfunction function) {
-    LOCKED();
-    TRY(sim_answerable());
-    *name = function->name;
-    return CUDA_SUCCESS;
+    return get_name(name, function, false, __func__);
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
@@ -130,18 +172,14 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, s
     return CUDA_ERROR_NOT_SUPPORTED; /* the simulator does not read machine code */
 }
 
-CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
-                              CUdevice device) {
-    (void)device;
-    return cuFuncGetAttribute(value, attribute, (CUfunction)kernel);
-}
-
 CUresult cuKernelGetName(const char **name, CUkernel kernel) {
-    return cuFuncGetName(name, (CUfunction)kernel);
+    return get_name(name, (CUfunction)kernel, true, __func__);
 }
 
-CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunction function,
+                              bool is_kernel, const char *call) {
     ENTER();
+    TRY(check_kind(function, is_kernel, call));
     TRY(function->module->problem);
     int architecture = sim_current->major * 10 + sim_current->minor;
     *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? function->max_threads
@@ -152,6 +190,16 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
                  ? architecture
                  : 0;
     return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    return get_attribute(value, attribute, function, false, __func__);
+}
+
+CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
+                              CUdevice device) {
+    (void)device;
+    return get_attribute(value, attribute, (CUfunction)kernel, true, __func__);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
@@ -166,7 +214,7 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
     return CUDA_SUCCESS;
 }
 
-/* Libraries and their kernels are modules and functions here. */
+/* A library is a module here. */
 CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit,
                                void **jit_values, unsigned jit_count, CUlibraryOption *options,
                                void **values, unsigned count) {
@@ -175,12 +223,24 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
     return cuModuleLoad((CUmodule *)library, path);
 }
 
+CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit,
+                           void **jit_values, unsigned jit_count, CUlibraryOption *options,
+                           void **values, unsigned count) {
+    if (jit || jit_values || jit_count || options || values || count)
+        sim_misuse("library options are not modelled");
+    return cuModuleLoadData((CUmodule *)library, code);
+}
+
 CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name) {
-    return cuModuleGetFunction((CUfunction *)kernel, (CUmodule)library, name);
+    TRY(cuModuleGetFunction((CUfunction *)kernel, (CUmodule)library, name));
+    ((CUfunction)*kernel)->is_kernel = true;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
-    *function = sim_allocate(sizeof **function);
-    **function = *(CUfunction)kernel;
+    ENTER();
+    TRY(check_kind((CUfunction)kernel, true, __func__));
+    *function = add_function(*(CUfunction)kernel);
+    (*function)->is_kernel = false;
     return CUDA_SUCCESS;
 }

@@ -15,16 +15,20 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MOST_GPUS 8
+#define MULTIPROCESSORS 68
+#define THREADS_PER_MULTIPROCESSOR 1536
 
-/* A GPU and its one context. */
+/* A context. The primary ones also stand for their GPUs. */
 struct CUctx_st {
     char name[64];
     int ordinal, major, minor;
     size_t total, used;
-    bool active;
+    int references;
+    bool destroyed;
     CUresult fault;
     char *assertions; /* not printed yet */
     struct CUstream_st *legacy;
+    CUcontext owner; /* of its faults and memory: itself, or a green context's primary one */
 };
 
 typedef enum { WORK_DONE = 0, WORK_PENDING = -1 } work_state; /* or a CUresult */
@@ -48,6 +52,7 @@ typedef struct work {
 struct CUgraph_st {
     work *first, *last;
     size_t count;
+    CUgraph next_free;
 };
 
 typedef struct {
@@ -74,11 +79,14 @@ struct CUfunc_st {
     CUmodule module;
     const struct kernel_model *model;
     int max_shared, max_threads;
+    bool is_kernel;  /* a CUkernel, which most calls for functions refuse */
+    CUfunction next; /* in its module, or among the free ones */
 };
 
 struct CUmod_st {
     CUresult problem;     /* why it cannot run on this GPU */
     char *bounds_message; /* the text of the first bounds check that Inductor compiled into it */
+    CUfunction functions;
 };
 
 typedef struct kernel_model {
@@ -130,16 +138,32 @@ CUresult sim_finish_stream(CUstream stream);
 CUresult sim_finish_context(CUcontext context);
 CUresult sim_finish_launch(CUstream stream);
 void sim_discard_work(CUcontext context);
+CUresult sim_await_kernels(void);
+
+/* devices.c */
+CUresult sim_check_device(CUdevice device);
+
+/* contexts.c */
+void sim_lose_context(CUcontext context, CUresult fault);
+
+/* launches.c */
+CUresult sim_new_launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                        work **made);
 
 /* capture.c */
 CUresult sim_check_unsafe_call(void);
 CUresult sim_check_stream_use(CUstream stream, bool waits);
 CUresult sim_check_context_wait(CUcontext context);
+
+/* graphs.c */
+CUgraph sim_new_graph(bool is_executable);
 void sim_add_to_graph(CUgraph graph, work *item);
 
 /* memory.c */
 bool sim_is_accessible(const void *address, size_t size);
+bool sim_is_writable(const void *address, size_t size);
 bool sim_is_on_device(const void *address);
+void sim_free_memory_of(CUcontext context);
 
 /* assertions.c */
 int sim_fail_assertion(const work *item, const char *place, const char *expression, int thread);

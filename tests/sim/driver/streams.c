@@ -25,7 +25,15 @@ __attribute__((destructor)) static void write_statistics(void) {
     }
 }
 
+/* A handle comes back as soon as its work is done. */
 CUstream sim_new_stream(CUcontext context, bool blocking) {
+    for (CUstream old = sim_streams; old; old = old->next) {
+        if (old->destroyed && !old->first && old->context == context) {
+            *old =
+                (struct CUstream_st){.next = old->next, .context = context, .blocking = blocking};
+            return old;
+        }
+    }
     CUstream stream = sim_allocate(sizeof *stream);
     *stream = (struct CUstream_st){.next = sim_streams, .context = context, .blocking = blocking};
     return sim_streams = stream;
@@ -68,7 +76,7 @@ static void drop_first(CUstream stream) {
 
 void sim_discard_work(CUcontext context) {
     for (CUstream stream = sim_streams; stream; stream = stream->next)
-        while (stream->context == context && stream->first)
+        while (stream->context->owner == context && stream->first)
             drop_first(stream);
 }
 
@@ -81,8 +89,7 @@ static bool run_first(CUstream stream) {
     if (state == WORK_DONE) {
         drop_first(stream);
     } else if (state != WORK_PENDING) {
-        stream->context->fault = (CUresult)state;
-        sim_discard_work(stream->context);
+        sim_lose_context(stream->context, (CUresult)state);
     }
     return state != WORK_PENDING;
 }
@@ -104,8 +111,8 @@ work *sim_new_work(int (*run)(work *), size_t extra_size) {
 }
 
 CUresult sim_submit(CUstream stream, work *item) {
-    CUresult status =
-        stream->context->fault ? stream->context->fault : sim_check_stream_use(stream, false);
+    CUresult status = stream->context->owner->fault ? stream->context->owner->fault
+                                                    : sim_check_stream_use(stream, false);
     if (status != CUDA_SUCCESS) {
         free(item);
         return status;
@@ -115,7 +122,7 @@ CUresult sim_submit(CUstream stream, work *item) {
         return CUDA_SUCCESS;
     }
     item->serial = ++serials;
-    item->context = stream->context;
+    item->context = stream->context->owner;
     *(stream->first ? &stream->last->next : &stream->first) = item;
     stream->last = item;
     if (++stream->depth > QUEUE_DEPTH)
@@ -126,9 +133,9 @@ CUresult sim_submit(CUstream stream, work *item) {
 static CUresult query(CUstream stream, uint64_t serial) {
     waits++;
     advance();
-    if (stream->context->assertions && sim_setting_is("SIMGPU_ASSERT_FLUSH", "query"))
-        sim_print_assertions(stream->context);
-    TRY(stream->context->fault);
+    if (stream->context->owner->assertions && sim_setting_is("SIMGPU_ASSERT_FLUSH", "query"))
+        sim_print_assertions(stream->context->owner);
+    TRY(stream->context->owner->fault);
     return has_work_up_to(stream, serial) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
@@ -140,14 +147,14 @@ static CUresult finish(CUstream stream, uint64_t serial) {
         sim_lock();
     }
     waits++;
-    sim_print_assertions(stream->context);
-    return stream->context->fault;
+    sim_print_assertions(stream->context->owner);
+    return stream->context->owner->fault;
 }
 
 CUresult sim_finish_stream(CUstream stream) {
     TRY(sim_check_stream_use(stream, true));
     /* An empty marker makes the legacy stream wait for the blocking ones. */
-    if (stream == stream->context->legacy && !stream->context->fault)
+    if (stream == stream->context->legacy && !stream->context->owner->fault)
         sim_submit(stream, sim_new_work(NULL, 0));
     return finish(stream, serials);
 }
@@ -162,9 +169,24 @@ CUresult sim_finish_context(CUcontext context) {
     TRY(sim_check_context_wait(context));
     uint64_t serial = serials;
     for (CUstream stream = sim_streams; stream; stream = stream->next)
-        if (stream->context == context && has_work_up_to(stream, serial))
+        if ((stream->context == context || stream->context->owner == context) &&
+            has_work_up_to(stream, serial))
             finish(stream, serial);
     return finish(context->legacy, serial);
+}
+
+/* For the calls that wait without saying so. */
+CUresult sim_await_kernels(void) {
+    uint64_t serial = serials;
+    for (CUstream stream = sim_streams; stream; stream = stream->next) {
+        while (stream->context->owner == sim_current->owner &&
+               (advance(), has_work_up_to(stream, serial))) {
+            sim_unlock();
+            usleep(100);
+            sim_lock();
+        }
+    }
+    return sim_current->owner->fault;
 }
 
 /* Unlike ENTER, this lets a lost context through, since waiting is what prints its assertions. */

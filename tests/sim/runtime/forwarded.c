@@ -12,6 +12,18 @@ cudaError_t cudaMallocAsync(void **address, size_t size, cudaStream_t stream) {
     FORWARD(cuMemAllocAsync, (CUdeviceptr *)address, size, sim_stream(stream));
 }
 
+cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
+    FORWARD(cuMemFreeAsync, (CUdeviceptr)address, sim_stream(stream));
+}
+
+cudaError_t cudaHostRegister(void *address, size_t size, unsigned flags) {
+    FORWARD(cuMemHostRegister, address, size, flags);
+}
+
+cudaError_t cudaHostUnregister(void *address) {
+    FORWARD(cuMemHostUnregister, address);
+}
+
 cudaError_t cudaHostAlloc(void **address, size_t size, unsigned flags) {
     FORWARD(cuMemHostAlloc, address, size, flags);
 }
@@ -104,6 +116,16 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
     FORWARD(cuStreamWaitEvent, sim_stream(stream), event, flags);
 }
 
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
+    FORWARD(cuLaunchHostFunc, sim_stream(stream), function, data);
+}
+
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data,
+                                  unsigned flags) {
+    FORWARD(cuStreamAddCallback, sim_stream(stream), (CUstreamCallback)(void *)callback, data,
+            flags);
+}
+
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags) {
     FORWARD(cuEventCreate, event, flags);
 }
@@ -174,6 +196,10 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCapture
     if (edges)
         *edges = NULL;
     return cudaStreamGetCaptureInfo_v2(stream, status, id, graph, after, count);
+}
+
+cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned flags) {
+    FORWARD(cuGraphCreate, graph, flags);
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {

@@ -108,15 +108,50 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
     return __cudaLaunchKernel(find_kernel(function), grid, block, arguments, shared, stream);
 }
 
-cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
+cudaError_t cudaLaunchCooperativeKernel(const void *host_function, dim3 grid, dim3 block,
                                         void **arguments, size_t shared, cudaStream_t stream) {
-    return cudaLaunchKernel(function, grid, block, arguments, shared, stream);
+    CUfunction function = NULL;
+    TRY(load(find_kernel(host_function), &function));
+    FORWARD(cuLaunchCooperativeKernel, function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+            (unsigned)shared, sim_stream(stream), arguments);
 }
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *host_function,
                                 void **arguments) {
-    return cudaLaunchKernel(function, config->gridDim, config->blockDim, arguments,
-                            config->dynamicSmemBytes, config->stream);
+    CUfunction function = NULL;
+    TRY(load(find_kernel(host_function), &function));
+    dim3 grid = config->gridDim;
+    dim3 block = config->blockDim;
+    CUlaunchConfig same = {grid.x,
+                           grid.y,
+                           grid.z,
+                           block.x,
+                           block.y,
+                           block.z,
+                           (unsigned)config->dynamicSmemBytes,
+                           sim_stream(config->stream),
+                           (CUlaunchAttribute *)config->attrs,
+                           config->numAttrs};
+    FORWARD(cuLaunchKernelEx, &same, function, arguments, NULL);
+}
+
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
+                                   const cudaGraphNode_t *after, size_t count,
+                                   const struct cudaKernelNodeParams *launch) {
+    CUfunction function = NULL;
+    TRY(load(find_kernel(launch->func), &function));
+    dim3 grid = launch->gridDim;
+    dim3 block = launch->blockDim;
+    CUDA_KERNEL_NODE_PARAMS same = {function,
+                                    grid.x,
+                                    grid.y,
+                                    grid.z,
+                                    block.x,
+                                    block.y,
+                                    block.z,
+                                    launch->sharedMemBytes,
+                                    launch->kernelParams};
+    FORWARD(cuGraphAddKernelNode, node, graph, after, count, &same);
 }
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host_function) {

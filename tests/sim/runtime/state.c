@@ -32,10 +32,15 @@ static cudaError_t start_driver(void) {
     return (cudaError_t)start_error;
 }
 
+/* The runtime keeps one reference to each primary context. */
 static CUresult make_current(int gpu) {
-    CUcontext context;
-    CUresult status = DRIVER(cuDevicePrimaryCtxRetain)(&context, gpu);
-    return status ? status : DRIVER(cuCtxSetCurrent)(context);
+    static _Atomic(CUcontext) retained[8];
+    CUcontext context = gpu >= 0 && gpu < 8 ? retained[gpu] : NULL;
+    CUresult status = context ? CUDA_SUCCESS : DRIVER(cuDevicePrimaryCtxRetain)(&context, gpu);
+    if (status != CUDA_SUCCESS)
+        return status;
+    retained[gpu] = context;
+    return DRIVER(cuCtxSetCurrent)(context);
 }
 
 cudaError_t sim_start(bool needs_context) {
