@@ -52,6 +52,8 @@ FAULTS = {
     "big-block": "launch.configuration",
     "empty-grid": "launch.configuration",
     "tall-grid": "launch.configuration",
+    "cooperative-grid": "launch.configuration",
+    "cluster": "launch.configuration",
     "shared-memory": "launch.resources",
     "opt-in": "launch.resources",
     "bad-copy": "api.other",
@@ -70,6 +72,18 @@ ROUTES = [
     "self-look-up",
     "old-look-up",
     "library",
+]
+
+HOLDS = [
+    "host-function",
+    "callback",
+    "value32",
+    "value64",
+    "batch",
+    "delay-kernel",
+    "event",
+    "legacy-stream",
+    "graph",
 ]
 
 SCENARIOS = [
@@ -92,11 +106,21 @@ SCENARIOS = [
     Scenario("concurrency", "two-threads", "fault.illegal-address", "likely"),
     Scenario("concurrency", "two-threads-assert", "assert.other"),
     Scenario("concurrency", "two-threads-helper", "assert.other", "likely"),
+    *(Scenario("holds", name, wait="1000") for name in HOLDS),
+    Scenario("holds", "after-hold", "fault.illegal-address", wait="1000"),
+    Scenario("lifetimes", "fill", "fault.illegal-address"),
+    Scenario("lifetimes", "copy", "fault.illegal-address"),
+    Scenario("lifetimes", "beside-copy", "assert.other"),
+    Scenario("lifetimes", "reused-graph", "assert.other", mark="other-nodes"),
+    Scenario("lifetimes", "destroyed-executable", "assert.other"),
+    Scenario("lifetimes", "before-release", "fault.illegal-address", wait="0.05"),
+    Scenario("lifetimes", "green", "fault.illegal-address"),
 ]
 
 # NVIDIA's own runtime is linked into these, so they cannot run on the simulated GPU.
 STATIC_SCENARIOS = [
     replace(one, program=f"{one.program}-static")
     for one in SCENARIOS
-    if one.program == "faults" or one.name in ("capture", "communication", "graph", "two-threads")
+    if one.program in ("faults", "holds")
+    or one.name in ("capture", "communication", "graph", "two-threads")
 ]

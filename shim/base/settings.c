@@ -179,7 +179,6 @@ static void read_environment(void) {
     current.run = run && *run ? strdup(run) : NULL;
     current.start_folder = getcwd(NULL, 0);
     current.start_time = cg_now();
-    current.launch_blocking = cg_equal(getenv("CUDA_LAUNCH_BLOCKING"), "1");
     errno = saved_errno;
 }
 

@@ -22,7 +22,6 @@ typedef struct {
     const char *run;          /* the id that `cudaguard run` gave this job, or NULL */
     const char *start_folder; /* the working directory at start-up, or NULL */
     uint64_t start_time;
-    bool launch_blocking;
 } cg_settings;
 
 typedef struct {

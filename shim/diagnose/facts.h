@@ -57,6 +57,7 @@ typedef struct {
     const char *kernel; /* demangled */
     bool in_python;
     bool from_log;
+    bool is_copy;    /* the fault came from a copy or a fill, not a kernel */
     bool was_traced; /* so no values were copied */
     int python_minor;
     const char *python_function; /* the innermost */
@@ -68,6 +69,7 @@ typedef struct {
     cg_binary_facts binary;
     cg_kernel_limits kernel_limits;
     cg_launch_shape shape; /* of a launch that was refused */
+    cg_dim3 cluster;       /* that it asked for */
     cg_memory_facts memory;
 
     bool at_start;      /* the call was one that starts CUDA */

@@ -54,6 +54,11 @@ void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
         diagnose_assertion(facts, finding);
     if (facts->code == CG_ERROR_CONTAINED)
         advise_contained_error(finding);
+    if (facts->is_copy && !cg_equal(finding->cause, "fault.hardware")) {
+        cg_set_headline(finding, "%s used memory that the GPU could not reach", facts->api);
+        cg_add_fix(finding, "The copy or fill ran after its call had returned. Keep both ends "
+                            "allocated, mapped and writable until its stream has finished.");
+    }
     if (!facts->from_log)
         cg_add_note(finding, "This process can no longer use the GPU. Restart it%s.",
                     facts->in_python ? " (in Jupyter, the kernel)" : "");

@@ -3,6 +3,8 @@
 
 #include "diagnose/diagnose.h"
 
+#define PORTABLE_CLUSTER 8
+
 enum { ERROR_INVALID_CONFIGURATION = 9, ERROR_OUT_OF_RESOURCES = 701 };
 
 static void blame(cg_finding *finding, const char *cause, uint64_t value, int64_t limit) {
@@ -41,14 +43,13 @@ static bool check_axes(const char *what, const char *unit, cg_dim3 size, const i
     return false;
 }
 
-static uint64_t thread_count(cg_dim3 block) {
-    uint64_t threads;
-    return __builtin_mul_overflow((uint64_t)block.x * block.y, block.z, &threads) ? UINT64_MAX
-                                                                                  : threads;
+static uint64_t volume_of(cg_dim3 size) {
+    uint64_t volume;
+    return __builtin_mul_overflow((uint64_t)size.x * size.y, size.z, &volume) ? UINT64_MAX : volume;
 }
 
 static bool check_threads(const cg_facts *facts, cg_finding *finding) {
-    uint64_t threads = thread_count(facts->shape.block);
+    uint64_t threads = volume_of(facts->shape.block);
     int limit = facts->gpu.max_threads;
     if (!limit || threads <= (uint64_t)limit)
         return false;
@@ -88,7 +89,7 @@ static bool check_shared_memory(const cg_facts *facts, cg_finding *finding) {
 
 static bool check_kernel_threads(const cg_facts *facts, cg_finding *finding) {
     const cg_kernel_limits *kernel = &facts->kernel_limits;
-    uint64_t threads = thread_count(facts->shape.block);
+    uint64_t threads = volume_of(facts->shape.block);
     if (!kernel->max_threads || threads <= (uint64_t)kernel->max_threads)
         return false;
     blame(finding, "launch.resources", threads, kernel->max_threads);
@@ -108,12 +109,63 @@ static bool check_kernel_threads(const cg_facts *facts, cg_finding *finding) {
     return true;
 }
 
+/* All the blocks of a cooperative launch must fit on the GPU at once. */
+static void explain_cooperative_grid(const cg_facts *facts, cg_finding *finding) {
+    uint64_t blocks = volume_of(facts->shape.grid);
+    int each = facts->kernel_limits.blocks_per_multiprocessor;
+    int64_t limit = (int64_t)each * facts->gpu.multiprocessors;
+    if (limit && blocks > (uint64_t)limit) {
+        blame(finding, "launch.configuration", blocks, limit);
+        cg_set_headline(finding,
+                        "cooperative launch of %" PRIu64 " blocks; this GPU can run %" PRId64
+                        " of them at once",
+                        blocks, limit);
+        cg_add_detail(finding, "limit", "%d blocks on each of %d multiprocessors", each,
+                      facts->gpu.multiprocessors);
+    }
+    cg_add_fix(finding, "All blocks must run at once. Launch at most the number of multiprocessors "
+                        "times what cudaOccupancyMaxActiveBlocksPerMultiprocessor gives, and let "
+                        "each block loop over more work.");
+}
+
+static void explain_cluster(const cg_facts *facts, cg_finding *finding) {
+    cg_dim3 cluster = facts->cluster.x ? facts->cluster : facts->kernel_limits.cluster;
+    cg_dim3 grid = facts->shape.grid;
+    uint64_t blocks = volume_of(cluster);
+    if (blocks && (grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)) {
+        cg_set_headline(finding,
+                        "a cluster of (%u, %u, %u) blocks does not divide the grid of (%u, %u, %u)",
+                        cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z);
+        cg_add_fix(finding, "Round each size of the grid up to a multiple of the cluster's.");
+    } else if (blocks > PORTABLE_CLUSTER) {
+        blame(finding, "launch.configuration", blocks, PORTABLE_CLUSTER);
+        cg_set_headline(finding, "a cluster of (%u, %u, %u) blocks is too large", cluster.x,
+                        cluster.y, cluster.z);
+        cg_add_fix(finding,
+                   "Use at most %d blocks in a cluster. Some GPUs allow more, if the kernel "
+                   "has cudaFuncAttributeNonPortableClusterSizeAllowed.",
+                   PORTABLE_CLUSTER);
+    } else {
+        if (blocks)
+            cg_add_detail(finding, "launch", "cluster (%u, %u, %u)", cluster.x, cluster.y,
+                          cluster.z);
+        cg_add_fix(
+            finding,
+            "The cluster's shape must divide the grid, and agree with the kernel's "
+            "__cluster_dims__. cudaOccupancyMaxPotentialClusterSize gives its largest size.");
+    }
+}
+
 void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding) {
     const cg_launch_shape *shape = &facts->shape;
     cg_add_detail(finding, "launch",
                   "grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of shared memory",
                   shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x, shape->block.y,
                   shape->block.z, shape->shared_bytes);
+    if (facts->code == CG_ERROR_COOPERATIVE_TOO_LARGE)
+        explain_cooperative_grid(facts, finding);
+    if (facts->code == CG_ERROR_INVALID_CLUSTER)
+        explain_cluster(facts, finding);
     /* Which of these a bad size gives depends on the layer and the CUDA version. */
     if (facts->code != CG_ERROR_INVALID_VALUE && facts->code != ERROR_INVALID_CONFIGURATION &&
         facts->code != ERROR_OUT_OF_RESOURCES)

@@ -15,7 +15,8 @@
 #include "watch/faults.h"
 #include "watch/findings.h"
 #include "watch/graphs.h"
-#include "watch/inquiry.h"
+#include "watch/reporter.h"
+#include "watch/start.h"
 #include "watch/streams.h"
 #include "watch/wait.h"
 
@@ -43,15 +44,19 @@ static void in_child(void) {
     cg_graphs_after_fork();
     cg_allocations_after_fork();
     cg_assertion_tap_after_fork();
-    cg_inquiry_after_fork();
+    cg_start_after_fork();
+    cg_contexts_after_fork();
+    cg_pinning_after_fork();
     cg_faults_after_fork();
     cg_failures_after_fork();
+    cg_notes_after_fork();
     cg_findings_after_fork();
+    cg_reporter_after_fork();
 }
 
 static void at_exit(int status, void *unused) {
     (void)unused;
-    cg_findings_at_exit(status & 0xff);
+    cg_report_at_exit(status & 0xff);
     cg_end_journal(status & 0xff);
 }
 
@@ -59,6 +64,7 @@ static void (*next_exit)(int);
 
 /* Python's multiprocessing ends its workers this way, and they must not look killed. */
 CG_EXPORT void _exit(int status) {
+    cg_await_reporter();
     cg_end_journal(status & 0xff);
     if (next_exit)
         next_exit(status);

@@ -25,36 +25,38 @@ static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result)
 /* One member of the call's description, which the compiler does not build for this. */
 #define DETAIL(member, ...) (cg_call){.hook = NULL, __VA_ARGS__}.member
 
-#define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...)          \
-    intptr_t function parameters {                                                                 \
-        cg_thread *thread = cg_this_thread();                                                      \
-        intptr_t(*real) parameters = (target);                                                     \
-        if (!real)                                                                                 \
-            return NO_LIBRARY(is_driver);                                                          \
-        cg_passage passage = cg_passage_of(                                                        \
-            hook_##symbol.role, thread, DETAIL(kernel, __VA_ARGS__), DETAIL(blocks, __VA_ARGS__)); \
-        if (passage == CG_STRAIGHT)                                                                \
-            return real arguments;                                                                 \
-        intptr_t outcome = 0;                                                                      \
-        if (passage == CG_QUIET) {                                                                 \
-            thread->call = &cg_quiet_call;                                                         \
-            outcome = real arguments;                                                              \
-            thread->call = NULL;                                                                   \
-            if (cg_ends_quietly(&hook_##symbol, thread, DETAIL(stream, __VA_ARGS__),               \
-                                (int)outcome))                                                     \
-                return outcome;                                                                    \
-        }                                                                                          \
-        cg_call call = {.hook = &hook_##symbol,                                                    \
-                        .version = (runtime),                                                      \
-                        .caller = CALLER,                                                          \
-                        .was_quiet = passage == CG_QUIET,                                          \
-                        __VA_ARGS__};                                                              \
-        if (cg_launches(hook_##symbol.role) && !call.was_quiet && thread && !thread->call) {       \
-            cg_launch_enter(&call, thread);                                                        \
-            return cg_launch_leave(&call, (int)real arguments);                                    \
-        }                                                                                          \
-        cg_call_enter(&call);                                                                      \
-        return finish(&call, call.was_quiet ? outcome : real arguments);                           \
+#define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...)     \
+    intptr_t function parameters {                                                            \
+        cg_thread *thread = cg_this_thread();                                                 \
+        intptr_t(*real) parameters = (target);                                                \
+        if (!real)                                                                            \
+            return NO_LIBRARY(is_driver);                                                     \
+        cg_passage passage =                                                                  \
+            cg_passage_of(hook_##symbol.role, thread, DETAIL(kernel, __VA_ARGS__),            \
+                          DETAIL(blocks, __VA_ARGS__), DETAIL(is_async, __VA_ARGS__));        \
+        if (passage == CG_STRAIGHT)                                                           \
+            return real arguments;                                                            \
+        intptr_t outcome = 0;                                                                 \
+        if (passage == CG_QUIET) {                                                            \
+            thread->call = &cg_quiet_call;                                                    \
+            outcome = real arguments;                                                         \
+            thread->call = NULL;                                                              \
+            if (cg_ends_quietly(&hook_##symbol, thread, DETAIL(stream, __VA_ARGS__),          \
+                                DETAIL(is_async, __VA_ARGS__), (int)outcome))                 \
+                return outcome;                                                               \
+        }                                                                                     \
+        cg_call call = {.hook = &hook_##symbol,                                               \
+                        .version = (runtime),                                                 \
+                        .caller = CALLER,                                                     \
+                        .was_quiet = passage == CG_QUIET,                                     \
+                        __VA_ARGS__};                                                         \
+        if (cg_queues_work(hook_##symbol.role, call.is_async) && !call.was_quiet && thread && \
+            !thread->call) {                                                                  \
+            cg_launch_enter(&call, thread);                                                   \
+            return cg_launch_leave(&call, (int)real arguments);                               \
+        }                                                                                     \
+        cg_call_enter(&call);                                                                 \
+        return finish(&call, call.was_quiet ? outcome : real arguments);                      \
     }
 
 /* A single @ makes the version a non-default one. Linked references bind to it, while dlsym does

@@ -109,5 +109,5 @@ typedef struct {
     cg_item values;
     uint16_t communicates;
     uint16_t saw_fault;           /* the fault came while this launch was waited for */
-    uint64_t kernel, hook, graph; /* addresses, which only the process itself can use */
+    uint64_t kernel, hook, graph; /* which only the process itself can use */
 } cg_site_item;

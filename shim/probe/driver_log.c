@@ -1,23 +1,27 @@
 #include "probe/driver_log.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define LOG_CAPACITY 25600 /* the most that the driver documents */
 
-/* An entry reads "[time][thread][CUDA][E] message". A failed call logs its reasons, and then
- * "Returning CODE (NAME) from FUNCTION". */
-cg_driver_log cg_probe_driver_log(const cg_driver *driver, cg_arena *arena, int code) {
+char *cg_copy_driver_log(const cg_driver *driver) {
     size_t size = LOG_CAPACITY;
     char *log = driver->cuLogsDumpToMemory ? calloc(1, size + 1) : NULL;
-    if (!log || !CG_DRIVER_OK(driver, cuLogsDumpToMemory, NULL, log, &size, 0)) {
-        free(log);
+    if (log && CG_DRIVER_OK(driver, cuLogsDumpToMemory, NULL, log, &size, 0))
+        return log;
+    free(log);
+    return NULL;
+}
+
+/* An entry reads "[time][thread][CUDA][E] message". A failed call logs its reasons, and then
+ * "Returning CODE (NAME) from FUNCTION". */
+cg_driver_log cg_read_driver_log(char *log, pthread_t failed_thread, int code, cg_arena *arena) {
+    if (!log)
         return (cg_driver_log){0};
-    }
     char thread[32];
     char ending[32];
-    snprintf(thread, sizeof thread, "][%lu][", (unsigned long)pthread_self());
+    snprintf(thread, sizeof thread, "][%lu][", (unsigned long)failed_thread);
     snprintf(ending, sizeof ending, "Returning %d ", code);
 
     cg_driver_log latest = {0};
@@ -37,6 +41,5 @@ cg_driver_log cg_probe_driver_log(const cg_driver *driver, cg_arena *arena, int 
     for (size_t i = 0; is_this_failure && i < latest.count; i++)
         if ((found.lines[found.count] = cg_arena_copy(arena, latest.lines[i])))
             found.count++;
-    free(log);
     return found;
 }

@@ -1,6 +1,8 @@
 /* The reasons that the driver logs for failed calls, from CUDA 12.9 on. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/arena.h"
 #include "real/driver.h"
 
@@ -11,6 +13,9 @@ typedef struct {
     size_t count;
 } cg_driver_log;
 
-/* What the driver logged about this thread's latest failure, if that had this code. Call it before
- * any other probe, which could add entries. */
-cg_driver_log cg_probe_driver_log(const cg_driver *driver, cg_arena *arena, int code);
+/* The whole log, or NULL. Copy it before any other probe, which could add entries. Free it. */
+char *cg_copy_driver_log(const cg_driver *driver);
+
+/* What the copy says about that thread's latest failure, if that had this code. Spoils the copy,
+ * which may be NULL. */
+cg_driver_log cg_read_driver_log(char *log, pthread_t failed_thread, int code, cg_arena *arena);

@@ -35,22 +35,19 @@ static void list_users(const cg_module *nvml, const char *bus, cg_arena *arena,
         return;
     for (unsigned i = 0; i < count; i++) {
         char name[256] = "";
-        if (processes[i].bytes == NOT_AVAILABLE)
-            return;
+        size_t bytes = processes[i].bytes == NOT_AVAILABLE ? 0 : processes[i].bytes;
         bool named = get_name && get_name(processes[i].pid, name, sizeof name - 1) == 0;
-        found->users[i] = (struct cg_gpu_user){
-            (int)processes[i].pid, named ? cg_arena_copy(arena, name) : NULL, processes[i].bytes};
+        found->users[i] = (struct cg_gpu_user){(int)processes[i].pid,
+                                               named ? cg_arena_copy(arena, name) : NULL, bytes};
     }
     found->known = true;
     found->count = count;
     qsort(found->users, count, sizeof *found->users, largest_first);
 }
 
-void cg_probe_gpu_users(const cg_driver *driver, int gpu, cg_arena *arena, cg_gpu_users *found) {
-    char bus[32] = "";
+void cg_probe_gpu_users(const char *bus, cg_arena *arena, cg_gpu_users *found) {
     cg_module nvml;
-    if (!CG_DRIVER_OK(driver, cuDeviceGetPCIBusId, bus, sizeof bus - 1, gpu) ||
-        !cg_load_library(NVML, &nvml))
+    if (!bus[0] || !cg_load_library(NVML, &nvml))
         return;
     /* NVML counts its users, so this leaves the program's own use of it alone. */
     int (*start)(void) = cg_module_symbol(&nvml, "nvmlInit_v2", NULL);

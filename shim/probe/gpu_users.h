@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "real/driver.h"
 
 #define CG_MOST_GPU_USERS 64
 
@@ -11,9 +10,9 @@ typedef struct {
     size_t count;
     struct cg_gpu_user {
         int pid;
-        const char *name; /* may be NULL */
-        size_t bytes;
+        const char *name;       /* may be NULL */
+        size_t bytes;           /* 0 where NVML does not tell, as on WSL2 */
     } users[CG_MOST_GPU_USERS]; /* the largest first, this process among them */
 } cg_gpu_users;
 
-void cg_probe_gpu_users(const cg_driver *driver, int gpu, cg_arena *arena, cg_gpu_users *found);
+void cg_probe_gpu_users(const char *bus, cg_arena *arena, cg_gpu_users *found);

@@ -1,16 +1,12 @@
 #include "watch/allocations.h"
 
-#include <stdlib.h>
-
 #include "base/lock.h"
 #include "base/pointer_map.h"
 #include "stack/site.h"
 #include "watch/control.h"
-#include "watch/thread.h"
 
 #define SMALLEST_TRACED (1 << 20) /* a trace costs more than a small allocation does */
 #define MOST_SITES 256
-#define MOST_SITES_READ 12
 
 /* Their blocks are reused with no CUDA call, so the line that allocated one may be innocent. */
 static const char *const caching_allocators[] = {
@@ -19,7 +15,7 @@ static const char *const caching_allocators[] = {
 
 typedef struct {
     cg_trace *trace; /* NULL for what has no site: small blocks, and those of a cache */
-    const void *context;
+    const cg_context *context;
     size_t bytes, blocks;
 } site;
 
@@ -27,12 +23,20 @@ typedef struct {
     const void *handle;
     size_t bytes;
     site *owner;
+    size_t references; /* virtual memory is freed once it is both released and unmapped */
 } block;
+
+typedef struct {
+    const void *address;
+    size_t bytes;
+    const void *handle;
+} mapping;
 
 atomic_bool cg_tracks_blocks, cg_missed_blocks;
 
 static cg_lock lock;
 static cg_pointer_map blocks = {.entry_size = sizeof(block), .most_slots = 1 << 18};
+static cg_pointer_map mappings = {.entry_size = sizeof(mapping), .most_slots = 1 << 18};
 static site sites[MOST_SITES];
 static atomic_bool has_cache;
 
@@ -47,7 +51,7 @@ static bool is_from_cache(const cg_call *call) {
     return thread->last_allocator_caches;
 }
 
-static site *site_for(cg_trace *trace, const void *context) {
+static site *site_for(cg_trace *trace, const cg_context *context) {
     site *vacant = NULL;
     for (site *one = sites; one < sites + MOST_SITES; one++) {
         if (one->blocks && one->context == context &&
@@ -73,6 +77,12 @@ static void remove_block(const void *handle) {
     cg_map_remove(&blocks, freed);
 }
 
+static void release_block(const void *handle) {
+    block *released = cg_map_find(&blocks, handle);
+    if (released && --released->references == 0)
+        remove_block(handle);
+}
+
 void cg_track_allocation(const cg_call *call) {
     /* Managed memory and arrays have no size on the GPU to count, and a pool keeps what is freed.
      */
@@ -85,15 +95,15 @@ void cg_track_allocation(const cg_call *call) {
     bool cached = is_from_cache(call);
     if (cached)
         has_cache = true;
-    cg_trace *trace = !cached && call->bytes >= SMALLEST_TRACED ? cg_trace_here() : NULL;
-    const void *context = cg_current_context(cg_driver_of(call));
+    cg_trace *trace = !cached && call->bytes >= SMALLEST_TRACED ? cg_trace_here(call) : NULL;
+    const cg_context *context = cg_current_record(call->thread);
 
     cg_lock_take(&lock);
     remove_block(*call->out); /* freed by a route that is not hooked */
     site *owner = site_for(trace, context);
     block *added = owner ? cg_map_put(&blocks, *call->out) : NULL;
     if (added) {
-        *added = (block){*call->out, call->bytes, owner};
+        *added = (block){*call->out, call->bytes, owner, 1};
         owner->bytes += call->bytes;
         owner->blocks++;
     } else {
@@ -105,28 +115,45 @@ void cg_track_allocation(const cg_call *call) {
 
 void cg_track_free(const void *handle) {
     cg_lock_take(&lock);
-    remove_block(handle);
+    release_block(handle);
     cg_lock_release(&lock);
 }
 
-void cg_forget_allocations(const void *context) {
+void cg_track_mapping(const cg_call *call) {
+    cg_lock_take(&lock);
+    block *kept = cg_map_find(&blocks, call->out ? *call->out : call->handle);
+    mapping *added = kept && call->address ? cg_map_put(&mappings, call->address) : NULL;
+    if (added)
+        *added = (mapping){call->address, call->bytes, call->handle};
+    if (kept && (added || call->out))
+        kept->references++;
+    else if (kept)
+        cg_missed_blocks = true;
+    cg_lock_release(&lock);
+}
+
+void cg_track_unmapping(const char *address, size_t bytes) {
+    cg_lock_take(&lock);
+    mapping *one;
+    for (size_t done = 0; done < bytes && (one = cg_map_find(&mappings, address + done));) {
+        done += one->bytes;
+        release_block(one->handle);
+        cg_map_remove(&mappings, one);
+    }
+    cg_lock_release(&lock);
+}
+
+void cg_forget_allocations(const cg_context *context) {
     cg_lock_take(&lock);
     /* Removing one may move another into its slot. */
     for (size_t slot = 0; slot < blocks.slot_count;) {
         const block *one = cg_map_slot(&blocks, slot);
-        if (one->handle && (!context || one->owner->context == context))
+        if (one->handle && one->owner->context == context)
             remove_block(one->handle);
         else
             slot++;
     }
-    cg_missed_blocks = cg_missed_blocks || !context;
     cg_lock_release(&lock);
-}
-
-static int largest_first(const void *left, const void *right) {
-    size_t a = ((const site *)left)->bytes;
-    size_t b = ((const site *)right)->bytes;
-    return (a < b) - (a > b);
 }
 
 /* Different stacks that end in one line count as one site. */
@@ -145,41 +172,50 @@ static void add_site(cg_allocation_site *found, size_t *count, cg_allocation_sit
     found[at] = one;
 }
 
-void cg_describe_allocations(const cg_call *failed, cg_arena *arena, cg_memory_facts *memory) {
-    const void *context = cg_current_context(cg_driver_of(failed));
-    site held[MOST_SITES];
-    size_t count = 0;
+/* Keeps the list in order, the largest first. */
+static void consider_holder(cg_holders *largest, const site *one) {
+    size_t at = largest->count < CG_MOST_HOLDERS ? largest->count++ : CG_MOST_HOLDERS;
+    for (; at > 0 && largest->list[at - 1].bytes < one->bytes; at--)
+        if (at < CG_MOST_HOLDERS)
+            largest->list[at] = largest->list[at - 1];
+    if (at < CG_MOST_HOLDERS)
+        largest->list[at] = (struct cg_holder){one->trace, one->bytes, one->blocks};
+}
+
+void cg_count_allocations(const cg_call *failed, cg_memory_facts *memory, cg_holders *largest) {
+    const cg_context *context = cg_current_record(failed->thread);
     cg_lock_take(&lock);
-    for (site *one = sites; one < sites + MOST_SITES; one++) {
+    for (const site *one = sites; one < sites + MOST_SITES; one++) {
         if (!one->blocks || one->context != context)
             continue;
         memory->held += one->bytes;
-        if (cg_share_trace(one->trace))
-            held[count++] = *one;
+        if (one->trace)
+            consider_holder(largest, one);
     }
+    for (size_t i = 0; i < largest->count; i++)
+        cg_share_trace(largest->list[i].trace);
     cg_lock_release(&lock);
     memory->knows_held = true;
     memory->held_is_partial = cg_missed_blocks || cg_some_thread_unwatched();
     memory->in_cache = is_from_cache(failed);
     memory->has_cache = has_cache || memory->in_cache;
+}
 
-    qsort(held, count, sizeof *held, largest_first);
-    cg_allocation_site found[MOST_SITES_READ];
-    size_t found_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (i < MOST_SITES_READ)
-            add_site(found, &found_count,
-                     (cg_allocation_site){
-                         cg_site_of(arena, held[i].trace, NULL, held[i].trace->python.count == 0),
-                         held[i].bytes, held[i].blocks});
-        cg_release_trace(held[i].trace);
+void cg_locate_holders(const cg_holders *largest, cg_arena *arena, cg_memory_facts *memory) {
+    cg_allocation_site found[CG_MOST_HOLDERS];
+    size_t count = 0;
+    for (const struct cg_holder *one = largest->list; one < largest->list + largest->count; one++) {
+        cg_frame line = cg_site_of(arena, one->trace, NULL, one->trace->python.count == 0);
+        add_site(found, &count, (cg_allocation_site){line, one->bytes, one->blocks});
     }
-    for (size_t i = 0; i < found_count && i < CG_COUNT(memory->sites); i++)
+    for (size_t i = 0; i < count && i < CG_COUNT(memory->sites); i++)
         memory->sites[memory->site_count++] = found[i];
 }
 
 void cg_allocations_after_fork(void) {
     /* A child that can use CUDA at all has inherited no memory. */
-    if (cg_lock_reset(&lock))
-        cg_map_abandon(&blocks);
+    if (!cg_lock_reset(&lock))
+        return;
+    cg_map_abandon(&blocks);
+    cg_map_abandon(&mappings);
 }

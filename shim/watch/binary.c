@@ -4,7 +4,6 @@
 
 #include "diagnose/architectures.h"
 #include "stack/symbols.h"
-#include "watch/kernels.h"
 
 static void read_file(const char *path, cg_code *code) {
     cg_bytes file = {0};
@@ -14,24 +13,24 @@ static void read_file(const char *path, cg_code *code) {
     cg_unmap_file(&file);
 }
 
-void cg_ask_about_binary(const cg_call *call, cg_inquiry *inquiry) {
+void cg_ask_about_binary(cg_inquiry *inquiry) {
     cg_arena *arena = &inquiry->finding->arena;
     const cg_facts *facts = &inquiry->facts;
     cg_binary_facts binary = {0};
     cg_code *code = calloc(1, sizeof *code);
     if (!code)
         return;
-    const void *image = call->image ? call->image : cg_image_of_kernel(call->kernel);
+    const void *image = inquiry->image;
     if (image) {
         cg_module module;
         if (!cg_read_loaded_image(image, code))
             binary.archs = code->all;
         binary.file = cg_module_path(arena, image);
         binary.uses_torch = cg_module_at(image, &module) && cg_module_needs(&module, "libc10.so");
-    } else if (call->path || call->hook->driver_layer) {
+    } else if (inquiry->path || inquiry->hook->driver_layer) {
         /* A static runtime is linked into the same file as its kernels. */
-        binary.file =
-            call->path ? cg_arena_copy(arena, call->path) : cg_module_path(arena, call->caller);
+        binary.file = inquiry->path ? cg_arena_copy(arena, inquiry->path)
+                                    : cg_module_path(arena, inquiry->caller);
         read_file(binary.file, code);
         cg_coverage coverage =
             cg_coverage_of(code, facts->gpu.major * 10 + facts->gpu.minor, facts->driver_version);

@@ -4,4 +4,4 @@
 #include "watch/inquiry.h"
 
 /* Fills in the inquiry's binary, given its GPU and driver. */
-void cg_ask_about_binary(const cg_call *call, cg_inquiry *inquiry);
+void cg_ask_about_binary(cg_inquiry *inquiry);

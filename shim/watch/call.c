@@ -5,6 +5,7 @@
 #include "watch/faults.h"
 #include "watch/launch.h"
 #include "watch/passage.h"
+#include "watch/resets.h"
 #include "watch/wait.h"
 
 cg_call cg_quiet_call;
@@ -37,10 +38,14 @@ static void before(cg_call *call) {
     case CG_ROLE_FREE:
         cg_track_free(call->handle);
         break;
-    case CG_ROLE_RESET:
-        call->ticket = cg_take_ticket();
-        if (!call->handle && !call->ordinal)
-            call->handle = cg_current_context(cg_driver_of(call));
+    case CG_ROLE_UNMAP:
+        cg_track_unmapping(call->address, call->bytes);
+        break;
+    case CG_ROLE_DROP_GRAPH:
+        cg_forget_graph(call->handle);
+        break;
+    case CG_ROLE_HOLD:
+        call->ticket = cg_last_ticket();
         break;
     case CG_ROLE_BEGIN_CAPTURE:
         cg_gate_close(&cg_capture_gate);
@@ -57,6 +62,7 @@ static void before(cg_call *call) {
 void cg_launch_enter(cg_call *call, cg_thread *thread) {
     call->thread = thread;
     thread->call = call;
+    call->faults_before = cg_count_faults();
     int saved_errno = *thread->errno_location;
     cg_before_launch(call);
     *thread->errno_location = saved_errno;
@@ -75,10 +81,15 @@ void cg_call_enter(cg_call *call) {
     cg_thread *thread = call->thread = cg_own_thread;
     if (!thread)
         return;
+    call->faults_before = call->was_quiet ? 0 : cg_count_faults();
     call->outer = thread->call;
     thread->call = call;
     int saved_errno = *thread->errno_location;
-    if (!call->outer && !call->was_quiet)
+    if (call->hook->role == CG_ROLE_UNLOAD) /* first, as another thread may be given its handles */
+        cg_unload_kernels(call->handle);
+    else if (call->hook->role == CG_ROLE_RESET || call->hook->role == CG_ROLE_RELEASE)
+        cg_before_reset(call);
+    else if (!call->outer && !call->was_quiet)
         before(call);
     else if (is_launch(call) && is_launch(call->outer))
         call->outer->launched = cg_kernel_of(call);
@@ -94,16 +105,20 @@ static void learn_names(const cg_call *call) {
         call->thread->registering_image = call->image;
         break;
     case CG_ROLE_NAME:
-        cg_name_kernel(*call->out, call->name);
+        cg_name_kernel(*call->out, call->out_kind, call->name, call->handle);
         break;
     case CG_ROLE_ALIAS:
-        cg_alias_kernel(*call->out, call->kernel);
-        break;
-    case CG_ROLE_UNLOAD:
-        cg_kernels_unloaded();
+        cg_alias_kernel(*call->out, call->out_kind, call->kernel);
         break;
     case CG_ROLE_MAKE_CONTEXT:
-        cg_note_extra_context();
+        cg_add_context(*call->out, *call->ordinal);
+        break;
+    case CG_ROLE_MAKE_GREEN_CONTEXT:
+        cg_add_green_context(cg_driver_of(call), *call->out, *call->ordinal);
+        break;
+    case CG_ROLE_RESET:
+    case CG_ROLE_RELEASE:
+        cg_after_reset(call);
         break;
     default:
         break;
@@ -129,24 +144,27 @@ static void after_success(cg_call *call) {
             cg_close_context(call->handle ? call->handle : cg_current_context(cg_driver_of(call)),
                              call->ticket);
         break;
-    case CG_ROLE_RESET:
-        if (call->handle) {
-            cg_close_context(call->handle, call->ticket);
-            cg_orphan_streams_of_context(call->handle);
-        }
-        cg_context_changes++;
-        cg_forget_faults();
-        cg_forget_allocations(call->handle);
+    case CG_ROLE_HOLD:
+        cg_after_hold(call);
+        break;
+    case CG_ROLE_MAP:
+        cg_track_mapping(call);
+        break;
+    case CG_ROLE_BEGIN_CAPTURE:
+        if (call->handle) /* the graph may hold other nodes already */
+            cg_record_captured(cg_capture_id(cg_driver_of(call), cg_stream_of(call).handle), NULL,
+                               NULL, false);
         break;
     case CG_ROLE_ALLOCATE:
         cg_track_allocation(call);
         break;
     case CG_ROLE_END_CAPTURE:
         if (call->out)
-            cg_record_graph(*call->out, call->ticket);
+            cg_record_graph(cg_driver_of(call), *call->out, call->ticket);
         break;
     case CG_ROLE_INSTANTIATE:
-        cg_record_executable(call->out ? *call->out : (void *)call->kernel, call->handle);
+        cg_record_executable(cg_driver_of(call), call->out ? *call->out : (void *)call->kernel,
+                             call->handle);
         break;
     default:
         break;

@@ -10,12 +10,17 @@ typedef enum {
     CG_ROLE_ALLOCATE,
     CG_ROLE_PIN, /* allocates host memory */
     CG_ROLE_FREE,
+    CG_ROLE_MAP, /* keeps the memory `handle`, at `address`, or else `*out` */
+    CG_ROLE_UNMAP,
     CG_ROLE_COPY, /* copies and fills */
+    CG_ROLE_HOLD, /* holds up its stream until the host, or another process, acts */
     CG_ROLE_START,
     CG_ROLE_ASK,          /* can fail for a reason of its own only if it is what starts CUDA */
     CG_ROLE_MAKE_CONTEXT, /* a start that gives one more context than the primary ones */
-    CG_ROLE_RESET,        /* destroys a context */
-    CG_ROLE_WAIT_STREAM,  /* success means that the stream is idle */
+    CG_ROLE_MAKE_GREEN_CONTEXT,
+    CG_ROLE_RESET,       /* ends the context `handle`, or else a GPU's primary one */
+    CG_ROLE_RELEASE,     /* the same, if this was the last reference */
+    CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
     CG_ROLE_WAIT_EVENT,
     CG_ROLE_WAIT_DEVICE,
     CG_ROLE_RECORD_EVENT,
@@ -31,6 +36,7 @@ typedef enum {
     CG_ROLE_BEGIN_CAPTURE,
     CG_ROLE_END_CAPTURE,
     CG_ROLE_INSTANTIATE, /* makes `*out`, or else `kernel`, run the graph `handle` */
+    CG_ROLE_DROP_GRAPH,
     CG_ROLE_DROP_STREAM,
     CG_ROLE_LOOK_UP, /* gives `*out` for the driver function `name` */
     CG_ROLE_OTHER,
@@ -56,11 +62,15 @@ typedef struct cg_call {
     const char *name;
     void **out;
     void **arguments;
+    const cg_launch_attributes *attributes;
+    const char *address;
     const void *image;
     const char *path;
     size_t bytes;
+    cg_handle_kind out_kind;
     bool is_pooled;
-    bool blocks; /* it is a copy that has finished when it returns */
+    bool blocks;   /* it is a copy that has finished when it returns */
+    bool is_async; /* it is a copy or fill that the host does not wait for */
     const int *ordinal;
     cg_launch_shape shape;
 
@@ -69,18 +79,33 @@ typedef struct cg_call {
     struct cg_call *outer; /* the hooked call that made this one */
     struct cg_kernel *launched;
     const void *driver_function; /* the driver's handle for it */
-    struct cg_snapshot *snapshot;
+    union {
+        struct cg_snapshot *snapshot;
+        struct cg_context *ending; /* that it resets or destroys */
+    };
     uint64_t ticket;
+    uint32_t graph; /* what a replay runs: see graphs.h */
+    unsigned faults_before;
     int plan;
     bool was_quiet; /* the real call has been made already: see passage.h */
 } cg_call;
 
 CG_INLINE bool cg_starts_cuda(cg_role role) {
-    return role == CG_ROLE_START || role == CG_ROLE_ASK || role == CG_ROLE_MAKE_CONTEXT;
+    return role == CG_ROLE_START || role == CG_ROLE_ASK || role == CG_ROLE_MAKE_CONTEXT ||
+           role == CG_ROLE_MAKE_GREEN_CONTEXT;
 }
 
 CG_INLINE bool cg_launches(cg_role role) {
     return role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY;
+}
+
+CG_INLINE bool cg_gives_work(cg_role role) {
+    return cg_launches(role) || role == CG_ROLE_COPY;
+}
+
+/* Whether the call leaves the GPU work that may fault after it has returned. */
+CG_INLINE bool cg_queues_work(cg_role role, bool is_async) {
+    return cg_launches(role) || (role == CG_ROLE_COPY && is_async);
 }
 
 /* These surround the real call. Leave returns the status for the program: the real one, or the
@@ -88,6 +113,6 @@ CG_INLINE bool cg_launches(cg_role role) {
 void cg_call_enter(cg_call *call);
 int cg_call_leave(cg_call *call, int status);
 
-/* In their place, for a launch that is not quiet and not inside another hooked call. */
+/* In their place, for queued work that is not quiet and not inside another hooked call. */
 void cg_launch_enter(cg_call *call, struct cg_thread *thread);
 int cg_launch_leave(cg_call *call, int status);

@@ -21,12 +21,12 @@ cg_mode cg_mode_from_settings(void) {
     return mode;
 }
 
-bool cg_launch_is_early(void) {
+bool cg_is_early(bool counts_launch) {
     cg_journal *journal = cg_own_journal();
     if (atomic_load_explicit(&journal->delay_is_over, memory_order_relaxed))
         return false;
     const cg_settings *settings = cg_get_settings();
-    if (early_launches++ < settings->sync_after_launches ||
+    if (atomic_fetch_add(&early_launches, counts_launch) < settings->sync_after_launches ||
         (settings->sync_after_time && cg_now() - settings->start_time < settings->sync_after_time))
         return true;
     journal->delay_is_over = true;
@@ -51,12 +51,9 @@ const char *cg_label_at(cg_arena *arena, uint64_t ticket) {
     return text[0] ? cg_arena_copy(arena, text) : NULL;
 }
 
-cg_trace *cg_trace_here(void) {
-    cg_return returns[CG_MOST_RETURNS];
-    cg_trace *trace = cg_take_trace(returns, cg_unwind(returns));
-    if (trace)
-        trace->label = cg_label_at(&trace->arena, UINT64_MAX);
-    return trace;
+cg_trace *cg_trace_here(const cg_call *call) {
+    cg_return *returns = call->thread->returns;
+    return cg_take_trace(returns, cg_unwind(returns));
 }
 
 void cg_control_after_fork(void) {

@@ -4,6 +4,7 @@
 
 #include "base/settings.h"
 #include "journal/own.h"
+#include "watch/call.h"
 
 cg_mode cg_mode_from_settings(void);
 
@@ -13,8 +14,8 @@ CG_INLINE cg_mode cg_current_mode(void) {
     return mode <= CG_MODE_OFF ? (cg_mode)mode : cg_mode_from_settings();
 }
 
-/* Counts a launch against CUDAGUARD_SYNC_AFTER. Returns whether the delay still lasts. */
-bool cg_launch_is_early(void);
+/* Whether the delay of CUDAGUARD_SYNC_AFTER still lasts. */
+bool cg_is_early(bool counts_launch);
 
 void cg_set_label(const char *label);
 
@@ -22,7 +23,7 @@ void cg_set_label(const char *label);
  * come since. */
 const char *cg_label_at(cg_arena *arena, uint64_t ticket);
 
-/* A trace of the calling thread, with the current label. May be NULL. */
-cg_trace *cg_trace_here(void);
+/* A trace of the calling thread. May be NULL. */
+cg_trace *cg_trace_here(const cg_call *call);
 
 void cg_control_after_fork(void);

@@ -12,6 +12,7 @@ typedef struct {
     unsigned recorders; /* the calls that are recording it now */
     bool is_contested;  /* two of them overlapped, so either may have come last */
     bool is_in_graph;   /* a replay may record it again, unseen */
+    bool is_behind_hold;
 } event;
 
 static cg_lock lock;
@@ -37,6 +38,7 @@ void cg_after_event_record(const cg_call *call, bool succeeded) {
     bool is_captured = succeeded && cg_capture_of(call, stream.handle);
     cg_stream_record *record =
         succeeded && !is_captured ? cg_follow_stream(call->thread, stream) : NULL;
+    bool is_behind_hold = record && cg_has_open_holds() && cg_is_behind_hold(record);
     cg_lock_take(&lock);
     event *recorded = cg_map_find(&events, call->handle);
     if (recorded && recorded->recorders) {
@@ -44,6 +46,7 @@ void cg_after_event_record(const cg_call *call, bool succeeded) {
         recorded->is_in_graph |= is_captured;
         recorded->stream = recorded->is_contested || recorded->is_in_graph ? NULL : record;
         recorded->ticket = call->ticket;
+        recorded->is_behind_hold = is_behind_hold;
     }
     cg_lock_release(&lock);
 }
@@ -70,8 +73,12 @@ void cg_after_event_wait(const cg_call *call) {
         return;
     }
     cg_stream stream = cg_stream_of(call);
-    if (!cg_capture_of(call, stream.handle))
-        cg_add_dependency(cg_follow_stream(call->thread, stream), awaited.stream, awaited.ticket);
+    if (cg_capture_of(call, stream.handle))
+        return;
+    cg_stream_record *waiting = cg_follow_stream(call->thread, stream);
+    cg_add_dependency(waiting, awaited.stream, awaited.ticket);
+    if (awaited.is_behind_hold && cg_has_open_holds())
+        cg_hold_stream(waiting, 0);
 }
 
 void cg_forget_event(const void *handle) {

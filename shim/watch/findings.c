@@ -2,66 +2,41 @@
 
 #include "base/files.h"
 #include "base/lock.h"
-#include "base/settings.h"
 #include "diagnose/errors.h"
 #include "journal/folder.h"
 #include "report/deliver.h"
-#include "watch/pytest.h"
+#include "stack/python_layout.h"
+#include "watch/notes.h"
+#include "watch/refusals.h"
 #include "watch/store.h"
 
 #define MOST_REFUSALS 20
+#define MOST_ERRORS 104
 #define MOST_NOTES 24
-#define MOST_RECORDS 128
-#define MOST_KEYS 1024
-#define EXIT_PATIENCE (2 * CG_SECOND)
 
 typedef struct {
+    uint64_t key;
     cg_finding *finding;
-    cg_attempt attempt;
-    bool in_python;
-    bool is_fresh;
-    bool is_dropped; /* kept, because a program that retries once will do so again */
-} record;
-
-CG_READ_MOSTLY atomic_int cg_fresh_notes;
+} examined_note;
 
 static cg_lock lock;
-static record records[MOST_RECORDS];
-static size_t record_count;
+static cg_finding *errors[MOST_ERRORS];
+static atomic_size_t error_count;
 static size_t refusal_count;
-static uint64_t published_keys[MOST_KEYS];
-static size_t key_count;
-
-static bool is_note(const record *one) {
-    return one->finding->severity == CG_NOTE && !one->is_dropped;
-}
-
-/* In Python most errors are exceptions that the script may catch, so only an allocation that was
- * the last GPU work is taken for the reason that the job failed. */
-static cg_if_job_fails outlook(const record *one) {
-    if (!one->in_python || (one->attempt.is_allocation && one->is_fresh))
-        return CG_BECOMES_ERROR;
-    return one->is_fresh ? CG_IS_MENTIONED : CG_STAYS_QUIET;
-}
+static examined_note examined[CG_MOST_FAILED_PLACES];
+static size_t examined_count;
+static cg_finding *notes[MOST_NOTES]; /* those of them that count, the oldest first */
+static size_t note_count;
+static bool has_concluded;
 
 static bool store(void) {
-    cg_finding *kept[MOST_RECORDS];
+    cg_finding *all[MOST_ERRORS + MOST_NOTES];
     size_t count = 0;
-    for (size_t i = 0; i < record_count; i++)
-        if (!records[i].is_dropped)
-            kept[count++] = records[i].finding;
-    return cg_store_findings(kept, count);
-}
-
-static void review_notes(void) {
-    int fresh = 0;
-    for (record *one = records; one < records + record_count; one++) {
-        if (is_note(one))
-            one->finding->if_job_fails = outlook(one);
-        fresh += is_note(one) && one->is_fresh;
-    }
-    cg_fresh_notes = fresh;
-    store();
+    for (size_t i = 0; i < note_count; i++)
+        all[count++] = notes[i];
+    for (size_t i = 0; i < error_count; i++)
+        all[count++] = errors[i];
+    return cg_store_findings(all, count);
 }
 
 static void print_in_turn(const cg_finding *finding, bool also_to_stderr) {
@@ -72,53 +47,40 @@ static void print_in_turn(const cg_finding *finding, bool also_to_stderr) {
 
 static void publish(cg_finding *finding) {
     finding->severity = CG_ERROR;
-    bool has_room = record_count < MOST_RECORDS;
+    bool has_room = error_count < MOST_ERRORS;
     if (has_room)
-        records[record_count++] = (record){.finding = finding};
+        errors[error_count++] = finding;
     print_in_turn(finding, !store());
     if (!has_room)
         cg_finding_free(finding);
 }
 
 void cg_publish(cg_finding *finding) {
-    int state = cg_lock_for_files(&lock);
+    cg_lock_take(&lock);
     publish(finding);
-    cg_unlock_after_files(&lock, state);
+    cg_lock_release(&lock);
 }
 
-void cg_note_later_test(void) {
-    cg_arena scratch = {0};
-    const char *test = cg_current_test(&scratch);
-    if (!test)
-        return;
-    int state = cg_lock_for_files(&lock);
+void cg_add_test_to_fault(const char *test) {
+    cg_lock_take(&lock);
     cg_finding *fault = NULL;
-    for (record *one = records; one < records + record_count; one++)
-        fault = cg_is_sticky(one->finding->error_code) ? one->finding : fault;
+    for (size_t i = 0; i < error_count; i++)
+        fault = cg_is_sticky(errors[i]->error_code) ? errors[i] : fault;
     if (fault && cg_add_later_test(fault, test))
         store();
-    cg_unlock_after_files(&lock, state);
-    cg_arena_free(&scratch);
+    cg_lock_release(&lock);
 }
 
-static bool is_same_problem(const cg_finding *a, const cg_finding *b) {
-    return cg_is_same_place(&a->site, &b->site) && cg_equal(a->cause, b->cause);
-}
-
-static bool was_published(uint64_t key) {
-    for (size_t i = 0; i < key_count && i < MOST_KEYS; i++)
-        if (published_keys[i] == key)
+static bool is_among(const cg_finding *one, cg_finding *const *others, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (cg_is_same_place(&others[i]->site, &one->site) &&
+            cg_equal(others[i]->cause, one->cause))
             return true;
     return false;
 }
 
-void cg_publish_once(cg_finding *finding, uint64_t key) {
-    int state = cg_lock_for_files(&lock);
-    bool is_repeat = was_published(key);
-    published_keys[key_count++ % MOST_KEYS] = key;
-    for (size_t i = 0; i < record_count; i++)
-        is_repeat |= records[i].finding->severity == CG_ERROR &&
-                     is_same_problem(records[i].finding, finding);
+static void publish_refusal(cg_finding *finding) {
+    bool is_repeat = is_among(finding, errors, error_count);
     if (!is_repeat && refusal_count++ == MOST_REFUSALS)
         cg_complain("more than %d places had work refused; the rest are not reported",
                     MOST_REFUSALS);
@@ -126,82 +88,80 @@ void cg_publish_once(cg_finding *finding, uint64_t key) {
         publish(finding);
     else
         cg_finding_free(finding);
-    cg_unlock_after_files(&lock, state);
 }
 
-static void remove_record(record *one) {
-    cg_finding_free(one->finding);
-    memmove(one, one + 1, (size_t)(records + --record_count - one) * sizeof *one);
+/* An error that the program went on from is not why it failed. In Python, most errors are also
+ * exceptions that the script may catch, so only a failed allocation is taken for the reason. */
+static cg_if_job_fails outlook(const cg_note *note, bool in_python) {
+    if (note->is_fresh)
+        return !in_python || note->attempt.is_allocation ? CG_BECOMES_ERROR : CG_IS_MENTIONED;
+    return in_python ? CG_STAYS_QUIET : CG_IS_MENTIONED;
 }
 
-/* A new note replaces an older one about the same line, or else the oldest if there are many. */
-static void make_room_for(const cg_finding *note) {
-    size_t notes = 0;
-    record *oldest = NULL;
-    for (record *one = records; one < records + record_count; one++) {
-        if (one->finding->severity != CG_NOTE)
-            continue;
-        if (is_same_problem(one->finding, note)) {
-            remove_record(one);
-            return;
-        }
-        notes++;
-        oldest = oldest ? oldest : one;
-    }
-    if (notes >= MOST_NOTES)
-        remove_record(oldest);
-}
-
-void cg_hold(cg_finding *finding, cg_attempt attempt, bool in_python) {
-    int state = cg_lock_for_files(&lock);
-    finding->severity = CG_NOTE;
-    make_room_for(finding);
-    if (record_count < MOST_RECORDS)
-        records[record_count++] = (record){finding, attempt, in_python, .is_fresh = true};
-    else
-        cg_finding_free(finding);
-    review_notes();
-    cg_unlock_after_files(&lock, state);
-}
-
-bool cg_is_new_failure(cg_attempt attempt) {
-    int state = cg_lock_for_files(&lock);
-    bool is_new = !was_published(attempt.key);
-    for (record *one = records; is_new && one < records + record_count; one++) {
-        /* The figures of a failed allocation change, so each gets a finding of its own. */
-        if (one->finding->severity != CG_NOTE || one->attempt.key != attempt.key ||
-            attempt.is_allocation)
-            continue;
-        is_new = false;
-        if (one->is_dropped || !one->is_fresh) {
-            *one = (record){one->finding, attempt, one->in_python, .is_fresh = true};
-            review_notes();
+static cg_finding *take_examined(uint64_t key) {
+    for (size_t i = 0; i < examined_count; i++) {
+        if (examined[i].key == key) {
+            cg_finding *finding = examined[i].finding;
+            examined[i] = examined[--examined_count];
+            return finding;
         }
     }
-    cg_unlock_after_files(&lock, state);
-    return is_new;
+    return NULL;
 }
 
-static bool is_retry(const cg_attempt *failed, const cg_attempt *success) {
-    return failed->thread == success->thread &&
-           (failed->is_allocation
-                ? success->is_allocation && failed->hook->role == success->hook->role
-                : failed->hook == success->hook);
-}
-
-void cg_settle_notes(cg_attempt success, bool is_work) {
-    int state = cg_lock_for_files(&lock);
-    bool changed = false;
-    for (record *one = records; one < records + record_count; one++) {
-        if (!is_note(one) || !one->is_fresh)
-            continue;
-        one->is_dropped = is_retry(&one->attempt, &success);
-        one->is_fresh = !is_work && !one->is_dropped;
-        changed |= !one->is_fresh;
+/* Gives each note its finding, or NULL, and frees those whose notes are gone. */
+static void examine_notes(const cg_notes *table, cg_finding **findings) {
+    for (size_t i = 0; i < table->count; i++) {
+        findings[i] = take_examined(table->list[i].attempt.key);
+        if (table->list[i].inquiry) {
+            cg_finding_free(findings[i]);
+            findings[i] = cg_examine_failure(table->list[i].inquiry);
+        }
     }
-    if (changed)
-        review_notes();
-    cg_unlock_after_files(&lock, state);
+    while (examined_count > 0)
+        cg_finding_free(examined[--examined_count].finding);
+    for (size_t i = 0; i < table->count; i++)
+        if (findings[i] && findings[i]->severity == CG_NOTE)
+            examined[examined_count++] = (examined_note){table->list[i].attempt.key, findings[i]};
+}
+
+/* The newest note about each line counts. */
+static void choose_notes(const cg_notes *table, cg_finding *const *findings) {
+    bool in_python = cg_is_python_process();
+    cg_finding *newest[MOST_NOTES];
+    size_t count = 0;
+    for (size_t i = table->count; i-- > 0 && count < MOST_NOTES;) {
+        cg_finding *one = findings[i];
+        if (!one || one->severity != CG_NOTE || table->list[i].is_dropped ||
+            is_among(one, newest, count))
+            continue;
+        one->if_job_fails = outlook(&table->list[i], in_python);
+        newest[count++] = one;
+    }
+    for (note_count = 0; note_count < count; note_count++)
+        notes[note_count] = newest[count - 1 - note_count];
+}
+
+static void update(void) {
+    cg_notes table;
+    cg_finding *findings[CG_MOST_FAILED_PLACES];
+    if (has_concluded || !cg_take_notes(&table))
+        return;
+    examine_notes(&table, findings);
+    choose_notes(&table, findings);
+    for (size_t i = 0; i < table.count; i++) {
+        if (findings[i] && findings[i]->severity == CG_ERROR) {
+            cg_retire_note(table.list[i].attempt.key);
+            publish_refusal(findings[i]);
+        }
+    }
+}
+
+void cg_update_findings(void) {
+    cg_lock_take(&lock);
+    update();
+    store();
+    cg_lock_release(&lock);
 }
 
 static void conclude_note(cg_finding *note, bool failed) {
@@ -209,43 +169,47 @@ static void conclude_note(cg_finding *note, bool failed) {
     /* A process that ends well has handled its errors, whatever becomes of the job. */
     if (is_error || !failed)
         note->if_job_fails = CG_STAYS_QUIET;
-    if (is_error)
-        note->severity = CG_ERROR;
-    /* `run` sees the allocator's own message, and so can say more. */
-    note->is_unreported = is_error && cg_get_settings()->run &&
-                          cg_starts_with(note->cause, "memory.") && note->python.count > 0;
+    if (!is_error)
+        return;
+    note->severity = CG_ERROR;
+    /* `run` sees the job's output, and so can say more, and tell whether the error was caught. */
+    bool may_be_caught = cg_starts_with(note->cause, "memory.") && note->python.count > 0;
+    note->is_unreported = may_be_caught && cg_get_settings()->run;
+    if (may_be_caught && !note->is_unreported)
+        cg_add_note(note, "This error may have been handled. If the traceback names another, "
+                          "that is why the job failed.");
     bool stored = store();
-    if (is_error && !(note->is_unreported && stored))
+    if (!(note->is_unreported && stored))
         print_in_turn(note, !stored);
 }
 
-void cg_findings_at_exit(int status) {
-    /* A signal handler may have called exit() on the very thread that holds the lock. */
-    for (uint64_t start = cg_now(); !cg_lock_try(&lock); cg_sleep(CG_MILLISECOND))
-        if (cg_now() - start > EXIT_PATIENCE)
-            return;
-    const cg_finding *buried = NULL; /* under the output that has come since */
-    for (size_t i = record_count; i-- > 0;)
-        buried = records[i].finding->severity == CG_ERROR ? records[i].finding : buried;
+void cg_conclude_findings(int exit_status) {
+    cg_lock_take(&lock);
+    if (exit_status != 0 || cg_get_settings()->out)
+        update();
+    has_concluded = true;
+    const cg_finding *buried = error_count ? errors[0] : NULL; /* under the output since */
     const cg_finding *mention = NULL;
     bool printed = false;
-    for (record *one = records; one < records + record_count; one++) {
-        if (!is_note(one))
-            continue;
-        conclude_note(one->finding, status != 0);
-        printed |= one->finding->severity == CG_ERROR;
-        mention = one->finding->if_job_fails == CG_IS_MENTIONED ? one->finding : mention;
+    for (size_t i = 0; i < note_count; i++) {
+        conclude_note(notes[i], exit_status != 0);
+        printed |= notes[i]->severity == CG_ERROR;
+        mention = notes[i]->if_job_fails == CG_IS_MENTIONED ? notes[i] : mention;
     }
-    cg_fresh_notes = 0;
+    store();
     /* `cudaguard run` ends with a summary of its own, and a log keeps standard error clean. */
     if (!cg_get_settings()->run && !cg_get_settings()->log && (buried || (mention && !printed)))
         cg_print_reminder(buried ? buried : mention);
     cg_lock_release(&lock);
 }
 
+bool cg_has_errors(void) {
+    return error_count > 0;
+}
+
 void cg_findings_after_fork(void) {
     cg_lock_reset(&lock);
-    record_count = refusal_count = key_count = 0;
-    cg_fresh_notes = 0;
+    error_count = refusal_count = examined_count = note_count = 0;
+    has_concluded = false;
     cg_store_after_fork();
 }

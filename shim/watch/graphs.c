@@ -2,33 +2,40 @@
 
 #include "base/lock.h"
 
-#define MOST_GRAPHS 4096
+#define MOST_CONTENTS 4096
+#define MOST_CAPTURES 64
 
 /* Graphs repeat each other's launches, so each is a set over one list of distinct launches. */
 typedef struct {
     uint64_t members[CG_MOST_CAPTURED / 64];
     bool complete;
-    bool communicates;
 } content;
 
-typedef enum { CAPTURE, GRAPH, EXECUTABLE } record_kind;
-
 typedef struct {
-    record_kind kind;
-    uint64_t key; /* the capture's id, or the handle */
-    uint64_t last_used;
-    cg_patience patience;
+    uint64_t id; /* 0 if vacant */
     content content;
-} record;
+    bool may_block;
+} capture;
+
+/* A graph, or an executable one. */
+typedef struct {
+    const void *handle;
+    uint32_t content;
+    bool may_block;
+    size_t nodes; /* when its capture ended */
+    cg_patience patience;
+} graph;
 
 CG_READ_MOSTLY atomic_int cg_open_captures;
 
 static cg_lock lock;
 static cg_captured captured[CG_MOST_CAPTURED];
 static size_t captured_count;
-static record records[MOST_GRAPHS];
-static size_t record_count;
-static uint64_t uses;
+static capture captures[MOST_CAPTURES];
+static uint64_t evicted_capture; /* the newest that lost its record; ids only rise */
+static content contents[MOST_CONTENTS];
+static uint32_t content_count = CG_UNKNOWN_GRAPH + 1;
+static cg_pointer_map graphs = {.entry_size = sizeof(graph), .most_slots = 1 << 15};
 
 uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
     int status = 0;
@@ -36,28 +43,16 @@ uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
     return CG_DRIVER_OK(driver, cuStreamGetCaptureInfo, stream, &status, &id) && status ? id : 0;
 }
 
-static record *find_record(record_kind kind, uint64_t key) {
-    for (size_t i = record_count; i-- > 0;) {
-        if (records[i].key == key && records[i].kind == kind) {
-            records[i].last_used = ++uses;
-            return &records[i];
-        }
+static capture *capture_with(uint64_t id) {
+    capture *oldest = captures;
+    for (capture *one = captures; one < captures + MOST_CAPTURES; one++) {
+        if (one->id == id)
+            return one;
+        oldest = one->id < oldest->id ? one : oldest;
     }
-    return NULL;
-}
-
-/* Replaces a record of the same key, since handles are reused, or else the least recently used. */
-static record *put_record(record_kind kind, uint64_t key, content held) {
-    record *slot = find_record(kind, key);
-    if (!slot && record_count < MOST_GRAPHS)
-        slot = &records[record_count++];
-    if (!slot) {
-        slot = records;
-        for (record *other = records; other < records + record_count; other++)
-            slot = other->last_used < slot->last_used ? other : slot;
-    }
-    *slot = (record){kind, key, ++uses, {0}, held};
-    return slot;
+    evicted_capture = oldest->id > evicted_capture ? oldest->id : evicted_capture;
+    *oldest = (capture){id, {.complete = id > evicted_capture}};
+    return oldest;
 }
 
 static size_t index_of(const cg_kernel *kernel, const cg_trace *trace) {
@@ -68,69 +63,112 @@ static size_t index_of(const cg_kernel *kernel, const cg_trace *trace) {
     return i;
 }
 
-void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_trace *trace) {
+void cg_record_captured(uint64_t id, cg_kernel *kernel, cg_trace *trace, bool may_block) {
     cg_lock_take(&lock);
-    record *graph = find_record(CAPTURE, capture);
-    if (!graph)
-        graph = put_record(CAPTURE, capture, (content){.complete = true});
+    capture *open = capture_with(id);
     size_t index = trace ? index_of(kernel, trace) : CG_MOST_CAPTURED;
     if (index == captured_count && index < CG_MOST_CAPTURED)
         captured[captured_count++] = (cg_captured){kernel, cg_share_trace(trace)};
     if (index < CG_MOST_CAPTURED)
-        graph->content.members[index / 64] |= UINT64_C(1) << (index % 64);
+        open->content.members[index / 64] |= UINT64_C(1) << (index % 64);
     else
-        graph->content.complete = false;
-    if (kernel && kernel->communicates)
-        graph->content.communicates = true;
+        open->content.complete = false;
+    open->may_block |= may_block;
     cg_lock_release(&lock);
     cg_release_trace(trace);
 }
 
-static void pass_on(record_kind from, uint64_t from_key, record_kind to, const void *handle) {
+void cg_record_captured_hold(uint64_t id) {
     cg_lock_take(&lock);
-    const record *source = find_record(from, from_key);
-    put_record(to, (uintptr_t)handle, source ? source->content : (content){0});
+    capture_with(id)->may_block = true;
     cg_lock_release(&lock);
 }
 
-void cg_record_graph(void *graph, uint64_t capture) {
-    pass_on(CAPTURE, capture, GRAPH, graph);
+static uint32_t number_of(const content *wanted) {
+    for (uint32_t i = CG_UNKNOWN_GRAPH; i < content_count; i++)
+        if (contents[i].complete == wanted->complete &&
+            memcmp(contents[i].members, wanted->members, sizeof wanted->members) == 0)
+            return i;
+    if (content_count == MOST_CONTENTS)
+        return CG_UNKNOWN_GRAPH;
+    contents[content_count] = *wanted;
+    return content_count++;
 }
 
-void cg_record_executable(void *executable, void *graph) {
-    pass_on(GRAPH, (uintptr_t)graph, EXECUTABLE, executable);
+static size_t count_nodes(const cg_driver *driver, void *handle) {
+    size_t count = 0;
+    return CG_DRIVER_OK(driver, cuGraphGetNodes, handle, NULL, &count) ? count : 0;
+}
+
+void cg_record_graph(const cg_driver *driver, void *handle, uint64_t id) {
+    size_t nodes = count_nodes(driver, handle);
+    cg_lock_take(&lock);
+    capture *ended = id ? capture_with(id) : &(capture){0};
+    graph *made = cg_map_put(&graphs, handle);
+    if (made)
+        *made = (graph){handle, number_of(&ended->content), ended->may_block, nodes};
+    ended->id = 0;
+    cg_lock_release(&lock);
+}
+
+void cg_record_executable(const cg_driver *driver, void *executable, void *handle) {
+    size_t nodes = count_nodes(driver, handle);
+    cg_lock_take(&lock);
+    const graph *source = cg_map_find(&graphs, handle);
+    content held = contents[source ? source->content : CG_UNKNOWN_GRAPH];
+    held.complete = held.complete && source && source->nodes == nodes;
+    bool may_block = source && source->may_block;
+    graph *made = cg_map_put(&graphs, executable);
+    if (made)
+        *made = (graph){executable, number_of(&held), may_block};
+    cg_lock_release(&lock);
+}
+
+void cg_forget_graph(void *handle) {
+    cg_lock_take(&lock);
+    graph *known = cg_map_find(&graphs, handle);
+    if (known)
+        cg_map_remove(&graphs, known);
+    cg_lock_release(&lock);
+}
+
+uint32_t cg_content_of_graph(void *executable) {
+    cg_lock_take(&lock);
+    const graph *known = cg_map_find(&graphs, executable);
+    uint32_t number = known && known->content ? known->content : CG_UNKNOWN_GRAPH;
+    cg_lock_release(&lock);
+    return number;
 }
 
 bool cg_graph_may_block(void *executable) {
     cg_lock_take(&lock);
-    const record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
-    bool blocks = graph && (graph->content.communicates || cg_is_exhausted(&graph->patience));
+    const graph *known = cg_map_find(&graphs, executable);
+    bool blocks = known && (known->may_block || cg_is_exhausted(&known->patience));
     cg_lock_release(&lock);
     return blocks;
 }
 
 void cg_count_graph_timeout(void *executable) {
     cg_lock_take(&lock);
-    record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
-    if (!graph)
-        graph = put_record(EXECUTABLE, (uintptr_t)executable, (content){0});
-    cg_count_timeout(&graph->patience);
+    graph *known = cg_map_put(&graphs, executable);
+    if (known)
+        cg_count_timeout(&known->patience);
     cg_lock_release(&lock);
 }
 
-size_t cg_list_captured(void *executable, cg_captured *list, size_t capacity, bool *complete) {
+size_t cg_list_captured(uint32_t number, cg_captured list[CG_MOST_CAPTURED], bool *complete) {
     size_t count = 0;
     cg_lock_take(&lock);
-    const record *graph = find_record(EXECUTABLE, (uintptr_t)executable);
-    for (size_t i = 0; graph && i < captured_count && count < capacity; i++)
-        if (graph->content.members[i / 64] >> (i % 64) & 1)
+    for (size_t i = 0; i < captured_count; i++)
+        if (contents[number].members[i / 64] >> (i % 64) & 1)
             list[count++] = captured[i];
-    *complete = graph && graph->content.complete;
+    *complete = contents[number].complete;
     cg_lock_release(&lock);
     return count;
 }
 
 void cg_graphs_after_fork(void) {
-    cg_lock_reset(&lock);
-    captured_count = record_count = 0;
+    /* A child that can use CUDA at all has inherited no graph. */
+    if (cg_lock_reset(&lock))
+        cg_map_abandon(&graphs);
 }

@@ -1,22 +1,34 @@
-/* Gathers the facts about a failed call, and makes a finding of them. */
+/* The raw facts about a failed call, which only its own thread can gather, and only at once. The
+ * reporter thread makes a finding of them: see examine.h. */
 #pragma once
 
-#include "stack/trace.h"
-#include "watch/call.h"
+#include "probe/process.h"
+#include "watch/allocations.h"
 
 typedef struct {
-    cg_finding *finding;
-    cg_facts facts;   /* its strings live in the finding's arena */
-    bool skips_lines; /* of native code */
+    cg_finding *finding; /* NULL once it has been taken */
+    cg_facts facts;      /* its strings, and those below, live in the finding's arena */
+    bool skips_lines;    /* of native code */
+
+    const cg_hook *hook;
+    const void *caller;
+    const void *image; /* valid only while the failed call's thread waits */
+    const char *path;
+    const char *kernel; /* mangled */
+    const char *label;
+    cg_trace *trace;          /* may be NULL */
+    cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
+    bool has_outlived_faults; /* the context worked after the earlier ones */
+    cg_holders holders;
+    cg_driver driver;
+    cg_process process;
+    pthread_t thread;
+    char *driver_log;
 } cg_inquiry;
 
-/* Asks the driver what it knows. Returns false if memory has run out. */
-bool cg_begin_inquiry(cg_inquiry *inquiry, const cg_call *call, int code);
+/* `earlier` is the trace of an earlier failure from the same place, or NULL. Takes over that
+ * reference. Returns NULL if memory has run out. */
+cg_inquiry *cg_begin_inquiry(const cg_call *call, int code, cg_trace *earlier);
 
-/* Diagnoses the facts, and locates the finding at the trace, which may be NULL. */
-cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace);
-
-/* Notes that CUDA has started in this process, which a forked child then cannot use. */
-void cg_note_cuda_started(void);
-extern atomic_bool cg_cuda_has_started;
-void cg_inquiry_after_fork(void);
+/* Accepts NULL. */
+void cg_free_inquiry(cg_inquiry *inquiry);

@@ -3,42 +3,25 @@
 #include <stdlib.h>
 
 #include "base/lock.h"
+#include "base/own_thread.h"
 #include "base/pointer_map.h"
 #include "base/settings.h"
 #include "journal/own.h"
+#include "probe/waiting_kernels.h"
 #include "stack/symbols.h"
 
 #define NAME_BUCKETS 1024
 #define MOST_NAME_BYTES (16 << 20)
 #define MOST_HANDLE_SLOTS (1 << 19)
-
-/* Parts of names, mangled or not. Kernels that these miss are caught by their time-outs. */
-static const char *const communication_kernels[] = {"ncclKernel",
-                                                    "ncclDevKernel",
-                                                    "ncclSymk",
-                                                    "ncclSymDevKernel",
-                                                    "ncclAllReduce",
-                                                    "ncclAllGather",
-                                                    "ncclBroadcast",
-                                                    "ncclReduce",
-                                                    "ncclSendRecv",
-                                                    "nvshmem",
-                                                    "deep_ep",
-                                                    "mscclpp",
-                                                    "mscclKernel",
-                                                    "cross_device_reduce",
-                                                    "symmetric_memory",
-                                                    "multimem_all",
-                                                    "one_shot_all_reduce",
-                                                    "two_shot_all_reduce",
-                                                    "userbuffers",
-                                                    NULL};
+#define DEMANGLER_PATIENCE CG_SECOND
 
 typedef struct {
     const void *handle;
     const char *registered_name; /* a library registers thousands, and launches few */
     const void *image;
+    const void *module; /* or library, with which the handle dies */
     cg_kernel *kernel;
+    cg_handle_kind kind;
     unsigned asked_in; /* the unload count when the driver gave the name, or 0 */
 } entry;
 
@@ -62,7 +45,8 @@ static cg_kernel *kernel_named(const char *name) {
         return NULL;
     name_bytes += size;
     memcpy(kernel->name, name, length + 1);
-    kernel->communicates = cg_any(cg_contains, name, communication_kernels);
+    kernel->communicates = cg_is_communication_kernel(name);
+    kernel->may_block = kernel->communicates || cg_waits_for_host(name);
     kernel->may_be_known = cg_may_be_known_kernel(name);
     kernel->next = *bucket;
     *bucket = kernel;
@@ -95,42 +79,75 @@ const void *cg_image_of_kernel(const void *handle) {
     return image;
 }
 
-void cg_name_kernel(const void *handle, const char *name) {
+void cg_name_kernel(const void *handle, cg_handle_kind kind, const char *name, const void *module) {
     cg_lock_take(&lock);
-    put_entry((entry){.handle = handle, .kernel = name ? kernel_named(name) : NULL});
+    put_entry((entry){.handle = handle,
+                      .module = module,
+                      .kernel = name ? kernel_named(name) : NULL,
+                      .kind = kind});
     cg_lock_release(&lock);
 }
 
-void cg_alias_kernel(const void *alias, const void *handle) {
+void cg_alias_kernel(const void *alias, cg_handle_kind kind, const void *handle) {
     cg_lock_take(&lock);
     const entry *original = find_entry(handle);
     entry copy = original ? *original : (entry){0};
     copy.handle = alias;
+    copy.kind = kind;
     put_entry(copy);
     cg_lock_release(&lock);
 }
 
-void cg_kernels_unloaded(void) {
+cg_handle_kind cg_kind_of_handle(const void *handle) {
     cg_lock_take(&lock);
+    cg_handle_kind kind = find_entry(handle) ? find_entry(handle)->kind : CG_UNKNOWN_HANDLE;
+    cg_lock_release(&lock);
+    return kind;
+}
+
+void cg_unload_kernels(const void *module) {
+    cg_lock_take(&lock);
+    /* Removing one may move another into its slot. */
+    for (size_t slot = 0; module && slot < entries.slot_count;) {
+        entry *one = cg_map_slot(&entries, slot);
+        if (one->handle && one->module == module)
+            cg_map_remove(&entries, one);
+        else
+            slot++;
+    }
     unloads++;
     generation++;
     cg_lock_release(&lock);
 }
 
-static cg_kernel *ask_driver(const void *handle, const cg_driver *driver) {
+static const char *ask_name(const cg_driver *driver, const void *handle, cg_handle_kind kind) {
     const char *name = NULL;
-    /* A launch takes either kind of handle. */
-    if (!CG_DRIVER_OK(driver, cuFuncGetName, &name, handle) &&
-        !CG_DRIVER_OK(driver, cuKernelGetName, &name, handle))
-        name = NULL;
+    bool is_given = kind == CG_KERNEL_HANDLE ? CG_DRIVER_OK(driver, cuKernelGetName, &name, handle)
+                                             : CG_DRIVER_OK(driver, cuFuncGetName, &name, handle);
+    return is_given ? name : NULL;
+}
+
+/* The wrong call puts an error in the driver's log, so a handle of unknown kind is first taken to
+ * be like the thread's last one. */
+static cg_kernel *ask_driver(const void *handle, cg_thread *thread) {
+    const cg_driver *driver = cg_refresh_driver(&thread->driver);
+    cg_handle_kind kind = cg_kind_of_handle(handle);
+    if (kind == CG_UNKNOWN_HANDLE)
+        kind = thread->likely_kind == CG_KERNEL_HANDLE ? CG_KERNEL_HANDLE : CG_FUNCTION_HANDLE;
+    const char *name = ask_name(driver, handle, kind);
+    if (!name) {
+        kind = kind == CG_KERNEL_HANDLE ? CG_FUNCTION_HANDLE : CG_KERNEL_HANDLE;
+        name = ask_name(driver, handle, kind);
+    }
+    thread->likely_kind = kind = name ? kind : CG_UNKNOWN_HANDLE;
     cg_lock_take(&lock);
     cg_kernel *kernel = name ? kernel_named(name) : NULL;
-    put_entry((entry){.handle = handle, .kernel = kernel, .asked_in = unloads});
+    put_entry((entry){.handle = handle, .kernel = kernel, .kind = kind, .asked_in = unloads});
     cg_lock_release(&lock);
     return kernel;
 }
 
-cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver) {
+cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking) {
     cg_lock_take(&lock);
     entry *known = find_entry(handle);
     if (known && !known->kernel && known->registered_name)
@@ -139,7 +156,7 @@ cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver) {
         known && (known->asked_in ? known->asked_in == unloads : known->kernel != NULL);
     cg_kernel *kernel = is_current ? known->kernel : NULL;
     cg_lock_release(&lock);
-    return is_current || !driver || !handle ? kernel : ask_driver(handle, driver);
+    return is_current || !asking || !handle ? kernel : ask_driver(handle, asking);
 }
 
 cg_kernel *cg_kernel_of(const cg_call *call) {
@@ -149,7 +166,7 @@ cg_kernel *cg_kernel_of(const cg_call *call) {
     if (known && known->generation == now)
         return known->kernel;
     cg_kernel *kernel =
-        cg_find_kernel(call->kernel, call->hook->driver_layer ? cg_driver_of(call) : NULL);
+        cg_find_kernel(call->kernel, call->hook->driver_layer ? call->thread : NULL);
     known = cg_map_put(recent, call->kernel);
     if (known)
         *known = (cg_known_kernel){call->kernel, kernel, now};
@@ -164,34 +181,41 @@ cg_item cg_journal_name_of(cg_kernel *kernel) {
     return kernel ? kernel->journal_name : 0;
 }
 
-bool cg_kernel_is_selected(cg_kernel *kernel) {
-    enum { UNDECIDED, SELECTED, PASSED_OVER };
+enum { UNEXAMINED, BEING_EXAMINED, EXAMINED };
+
+static void *examine(void *argument) {
+    cg_kernel *kernel = argument;
     const char *filter = cg_get_settings()->kernels;
-    if (!filter || !kernel)
-        return !filter;
-    if (kernel->selection == UNDECIDED) {
-        cg_arena scratch = {0};
-        bool matches = cg_any_listed(cg_contains, kernel->name, filter) ||
-                       cg_any_listed(cg_contains, cg_demangle(&scratch, kernel->name), filter);
-        cg_arena_free(&scratch);
-        kernel->selection = matches ? SELECTED : PASSED_OVER;
-    }
-    return kernel->selection == SELECTED;
+    cg_arena scratch = {0};
+    const char *readable = cg_demangle(&scratch, kernel->name);
+    kernel->is_selected = cg_any_listed(cg_contains, kernel->name, filter) ||
+                          cg_any_listed(cg_contains, readable, filter);
+    if (kernel->may_be_known)
+        kernel->signature = cg_recognise_kernel(readable);
+    cg_arena_free(&scratch);
+    kernel->examination = EXAMINED;
+    return NULL;
+}
+
+/* Demangling a long name takes tens of kilobytes of stack. */
+static bool is_examined(cg_kernel *kernel) {
+    int stage = UNEXAMINED;
+    if (kernel->examination == UNEXAMINED &&
+        atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED))
+        cg_run_on_own_thread(examine, kernel, DEMANGLER_PATIENCE);
+    return kernel->examination == EXAMINED;
+}
+
+bool cg_kernel_is_selected(cg_kernel *kernel) {
+    if (!cg_get_settings()->kernels)
+        return true;
+    return kernel && (!is_examined(kernel) || kernel->is_selected);
 }
 
 const cg_signature *cg_signature_of(cg_kernel *kernel) {
-    enum { UNEXAMINED, BEING_EXAMINED, EXAMINED };
-    if (!kernel || !kernel->may_be_known)
-        return NULL;
-    int stage = UNEXAMINED;
-    if (kernel->examination == UNEXAMINED &&
-        atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED)) {
-        cg_arena scratch = {0};
-        kernel->signature = cg_recognise_kernel(cg_demangle(&scratch, kernel->name));
-        cg_arena_free(&scratch);
-        kernel->examination = EXAMINED;
-    }
-    return kernel->examination == EXAMINED && kernel->signature.form ? &kernel->signature : NULL;
+    return kernel && kernel->may_be_known && is_examined(kernel) && kernel->signature.form
+               ? &kernel->signature
+               : NULL;
 }
 
 void cg_kernels_after_fork(void) {

@@ -10,13 +10,15 @@
 /* One for each distinct name. Never freed. */
 typedef struct cg_kernel {
     struct cg_kernel *next;
-    bool communicates; /* it waits for other GPUs or ranks, so it is never waited for */
+    bool communicates; /* it waits for other GPUs or ranks */
+    bool may_block;    /* it does that, or waits for the host, so it is never waited for */
     bool may_be_known; /* if not, it has no signature */
     cg_patience patience;
 
     /* Private. */
     _Atomic cg_item journal_name;
-    atomic_int selection, examination;
+    atomic_int examination;
+    bool is_selected;
     cg_signature signature;
     char name[]; /* as CUDA gave it, usually mangled */
 } cg_kernel;
@@ -26,15 +28,17 @@ void cg_register_kernel(const void *handle, const char *name, const void *image)
 /* The fat binary that the kernel was registered with, or NULL. */
 const void *cg_image_of_kernel(const void *handle);
 /* `name` is copied. */
-void cg_name_kernel(const void *handle, const char *name);
-void cg_alias_kernel(const void *alias, const void *handle);
+void cg_name_kernel(const void *handle, cg_handle_kind kind, const char *name, const void *module);
+void cg_alias_kernel(const void *alias, cg_handle_kind kind, const void *handle);
+cg_handle_kind cg_kind_of_handle(const void *handle);
 
-/* The driver may now reuse its handles, so what it was asked about them is forgotten. */
-void cg_kernels_unloaded(void);
+/* The driver may now reuse the handles of this module or library. They are forgotten, and so are
+ * those whose module is not known. */
+void cg_unload_kernels(const void *module);
 
-/* Returns NULL if the name is unknown. `driver` is asked only if it is not NULL, and then
- * `handle` must be one of its own. */
-cg_kernel *cg_find_kernel(const void *handle, const cg_driver *driver);
+/* Returns NULL if the name is unknown. If `asking` is the calling thread, and not NULL, the driver
+ * may be asked, and `handle` must be one of its own. */
+cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking);
 
 /* The same for a call's kernel, with no lock once its thread has launched it before. */
 cg_kernel *cg_kernel_of(const cg_call *call);

@@ -8,6 +8,7 @@
 #include "watch/graphs.h"
 #include "watch/open_launches.h"
 #include "watch/snapshot.h"
+#include "watch/start.h"
 #include "watch/wait.h"
 
 #define SLOW_LAUNCH (100 * CG_MILLISECOND)
@@ -23,16 +24,23 @@ static bool is_replay(const cg_call *call) {
     return call->hook->role == CG_ROLE_REPLAY;
 }
 
+static bool is_copy(const cg_call *call) {
+    return call->hook->role == CG_ROLE_COPY;
+}
+
 static cg_patience *patience_for(const cg_call *call) {
+    static cg_patience for_copies;
     static cg_patience for_unnamed_kernels;
-    return call->launched ? &call->launched->patience : &for_unnamed_kernels;
+    return call->launched  ? &call->launched->patience
+           : is_copy(call) ? &for_copies
+                           : &for_unnamed_kernels;
 }
 
 static bool may_block(const cg_call *call) {
     /* That takes a lock, and matters only to a wait. */
     if (is_replay(call))
         return call->plan != PLAN_RECORD && cg_graph_may_block(call->handle);
-    return (call->launched && call->launched->communicates) || cg_is_exhausted(patience_for(call));
+    return (call->launched && call->launched->may_block) || cg_is_exhausted(patience_for(call));
 }
 
 static void count_timeout(const cg_call *call) {
@@ -64,23 +72,35 @@ static plan clear_stream(const cg_call *call, plan wanted) {
     return status == CG_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
 }
 
-static plan choose_plan(const cg_call *call) {
-    cg_mode mode = cg_current_mode();
-    if (mode == CG_MODE_OFF || cg_launch_is_early() ||
-        (!is_replay(call) && !cg_kernel_is_selected(call->launched)))
-        return PLAN_SKIP;
-    if (mode == CG_MODE_TRACE)
-        return PLAN_RECORD;
-    return clear_stream(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
+/* An idle stream's next work can still wait for another stream, by way of the legacy one. */
+static bool is_behind_hold(const cg_call *call) {
+    if (!cg_has_open_holds())
+        return false;
+    cg_stream stream = cg_stream_of(call);
+    return stream.context && !cg_capture_of(call, stream.handle) &&
+           cg_is_behind_hold(cg_follow_stream(call->thread, stream));
 }
 
-/* A lost context may not say which GPU it was on. */
-static void remember_gpu(const cg_call *call, void *context) {
-    cg_thread *thread = call->thread;
-    if (thread->known_context != context) {
-        thread->known_context = context;
-        thread->known_gpu = cg_current_gpu(cg_driver_of(call));
-    }
+static plan choose_plan(const cg_call *call, cg_mode mode) {
+    if (mode == CG_MODE_OFF || cg_is_early(!is_copy(call)) ||
+        (call->hook->role == CG_ROLE_LAUNCH && !cg_kernel_is_selected(call->launched)))
+        return PLAN_SKIP;
+    /* A list of kernels to wait for names no copy. */
+    if (mode == CG_MODE_TRACE || (is_copy(call) && cg_get_settings()->kernels))
+        return PLAN_RECORD;
+    plan chosen = clear_stream(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
+    return is_behind_hold(call) ? PLAN_RECORD_BLOCKED : chosen;
+}
+
+/* A blocking launch gives the same error for its own fault as for one that came before it. */
+static void ask_if_context_works(const cg_call *call) {
+    cg_context *context = cg_current_record(call->thread);
+    if (context->outlived == call->faults_before || !cg_context_of(call->thread) ||
+        !cg_launches_may_block())
+        return;
+    int status = cg_wait_for_stream(cg_driver_of(call), cg_stream_of(call).handle, 0);
+    if (status == CG_SUCCESS || status == CG_ERROR_NOT_READY)
+        cg_note_context_works(call, context);
 }
 
 /* Before the real call, since a job may be killed inside it. */
@@ -100,19 +120,30 @@ void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
     if (!thread->page)
         cg_add_thread_page(thread);
-    if (cg_current_mode() != CG_MODE_OFF)
+    cg_mode mode = cg_current_mode();
+    if (mode != CG_MODE_OFF)
         cg_install_assertion_tap();
-    call->launched = is_replay(call) ? NULL : cg_kernel_of(call);
+    if (call->hook->role == CG_ROLE_LAUNCH)
+        call->launched = cg_kernel_of(call);
+    else if (is_replay(call))
+        call->graph = cg_content_of_graph(call->handle);
     call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
-    call->plan = (int)choose_plan(call);
+    call->plan = (int)choose_plan(call, mode);
+    if (call->faults_before)
+        ask_if_context_works(call);
+    if (mode == CG_MODE_SYNC)
+        cg_pin_if_idle(call);
     if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
         call->snapshot = cg_take_snapshot(call);
-    if (call->plan != PLAN_SKIP)
+    if (call->plan != PLAN_SKIP && !is_copy(call))
         note_in_journal(call);
     call->ticket = cg_last_ticket();
     atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);
+    atomic_store_explicit(&thread->flight_is_copy, is_copy(call), memory_order_relaxed);
     cg_count_one(&thread->flight);
+    if (mode == CG_MODE_SYNC)
+        cg_await_pinning();
 }
 
 /* `status` is what waiting for the launch gave. */
@@ -127,11 +158,14 @@ static void leave_open(const cg_call *call, cg_stream stream, int status, bool m
     } else if (is_overdue || saw_fault) {
         site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot), saw_fault);
         uint64_t ticket = cg_open_launch_at(thread, record, site->site ? site : NULL, call->ticket);
-        if (is_overdue)
+        if (is_overdue && !is_copy(call))
             cg_mark_overdue(record, site->site, ticket);
     } else {
-        cg_open_launch_at(thread, record, cg_site_of_launch(call, record), call->ticket);
+        site = cg_site_of_call(call, record->index);
+        cg_open_launch_at(thread, record, site, call->ticket);
     }
+    if (call->plan != PLAN_SKIP && site && !is_copy(call))
+        atomic_store_explicit(&thread->page->last_site, site->site, memory_order_release);
     if (may_be_blocked || is_overdue)
         cg_raise_mark(&record->blocked, record->latest);
 }
@@ -144,7 +178,8 @@ static int await_launch(const cg_call *call, cg_stream stream) {
     int status =
         cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
     if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
-        call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
+        if (!is_copy(call))
+            call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
         status = cg_wait_for_stream(driver, stream.handle, limit - SLOW_LAUNCH);
     }
     if (status == CG_ERROR_NOT_READY)
@@ -154,11 +189,27 @@ static int await_launch(const cg_call *call, cg_stream stream) {
     return status;
 }
 
+static void record_captured(const cg_call *call, uint64_t capture) {
+    bool is_known = cg_current_mode() != CG_MODE_OFF && !is_replay(call);
+    cg_record_captured(capture, call->launched, is_known ? cg_trace_here(call) : NULL,
+                       call->launched && call->launched->may_block);
+}
+
+/* Under CUDA_LAUNCH_BLOCKING the driver did the waiting, so the fault may be this call's own. */
+static bool may_have_faulted_inside(const cg_call *call, int status) {
+    if (!cg_is_sticky(status) || !cg_launches_may_block())
+        return false;
+    return cg_current_record(call->thread)->outlived == call->faults_before;
+}
+
 /* Returns the fault that the wait saw, or CG_SUCCESS. */
 static int follow_launch(const cg_call *call) {
     cg_stream stream = cg_stream_of(call);
     atomic_store_explicit(&call->thread->flight_context, stream.context, memory_order_relaxed);
-    remember_gpu(call, stream.context);
+    /* This learns the context while it still answers. */
+    cg_context *context = cg_record_of_context(call->thread, stream.context);
+    if (call->faults_before)
+        cg_note_context_works(call, context);
 
     /* The kernel's name may have come from the driver call that this one made. */
     bool blocks = call->plan == PLAN_RECORD_BLOCKED || may_block(call);
@@ -171,12 +222,20 @@ static int follow_launch(const cg_call *call) {
                            ? cg_capture_id(cg_driver_of(call), stream.handle)
                            : cg_capture_of(call, stream.handle);
     if (capture)
-        cg_record_captured(capture, call->launched,
-                           cg_current_mode() == CG_MODE_OFF || is_replay(call) ? NULL
-                                                                               : cg_trace_here());
+        record_captured(call, capture);
     else
         leave_open(call, stream, status, blocks);
     return status > CG_SUCCESS && cg_is_sticky(status) ? status : CG_SUCCESS;
+}
+
+void cg_after_hold(const cg_call *call) {
+    cg_stream stream = cg_stream_of(call);
+    uint64_t capture = cg_capture_of(call, stream.handle);
+    cg_ensure_journal();
+    if (capture)
+        cg_record_captured_hold(capture);
+    else
+        cg_hold_stream(cg_follow_stream(call->thread, stream), call->ticket);
 }
 
 int cg_after_launch(cg_call *call, int status) {
@@ -185,8 +244,7 @@ int cg_after_launch(cg_call *call, int status) {
     bool launched = status == CG_SUCCESS;
     if (launched) {
         status = follow_launch(call);
-    } else if (cg_is_sticky(status) && cg_get_settings()->launch_blocking) {
-        /* The driver did the waiting, so the fault may be this launch's own. */
+    } else if (may_have_faulted_inside(call, status)) {
         launched = true;
         leave_open(call, cg_stream_of(call), status, false);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "journal/view.h"
+#include "watch/context.h"
 #include "watch/graphs.h"
 
 typedef struct {
@@ -11,17 +12,26 @@ typedef struct {
     const char *name; /* demangled */
     cg_values values;
     uint64_t ticket;
-    void *context;
+    cg_context *context; /* may be NULL */
     const cg_trace *captured_at;
     cg_assertion_fit fit;
     cg_frame site;
+    bool is_copy;
+    bool is_elsewhere;    /* than in the context that gave the error */
     bool is_opaque;       /* it may run kernels that are not known */
     bool has_other_paths; /* its line was also reached through other callers */
 } cg_open_suspect;
 
 #define CG_MOST_SUSPECTS 8192
 
+/* The contexts that have the fault's error. */
 typedef struct {
+    const cg_context *first; /* the one that gave it, or NULL */
+    bool has[CG_MOST_CONTEXTS];
+} cg_lost_contexts;
+
+typedef struct {
+    const cg_lost_contexts *lost;
     cg_arena *arena; /* for names and sites */
     const cg_facts *facts;
     cg_open_suspect suspects[CG_MOST_SUSPECTS];
@@ -31,7 +41,7 @@ typedef struct {
     cg_captured captured[CG_MOST_CAPTURED];
 } cg_lineup;
 
-/* Considers the launches in `context`, or all if it is NULL. Those of one kernel from one line are
+/* Considers the open work of the lost contexts. Those of one kernel from one line are
  * one suspect. Where there are several, each has its site. Returns NULL if memory has run out. */
-cg_lineup *cg_line_up(const cg_facts *facts, void *context, cg_arena *arena);
+cg_lineup *cg_line_up(const cg_facts *facts, const cg_lost_contexts *lost, cg_arena *arena);
 void cg_free_lineup(cg_lineup *all);

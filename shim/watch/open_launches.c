@@ -2,10 +2,12 @@
 
 #include <time.h>
 
+#include "watch/start.h"
+
 #define SLOTS_TRIED 4
 
 void cg_add_thread_page(cg_thread *thread) {
-    cg_start_journal();
+    cg_ensure_journal();
     cg_journal *journal = cg_own_journal();
     unsigned index = journal->thread_count++;
     thread->page_item = index < CG_MOST_THREADS ? cg_add_item(sizeof *thread->page) : 0;
@@ -51,7 +53,6 @@ uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known
         site->ring_position = free_position(thread, ring);
     atomic_store_explicit(&ring[site->ring_position].ticket, ticket, memory_order_release);
     atomic_store_explicit(&ring[site->ring_position].launch, launch, memory_order_release);
-    atomic_store_explicit(&thread->page->last_site, site->site, memory_order_release);
     return ticket;
 }
 
@@ -60,5 +61,5 @@ void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket) {
     marks->overdue_site = site;
     marks->overdue_time = (uint32_t)time(NULL);
     marks->overdue = ticket;
-    cg_update_journal_copy();
+    cg_note_overdue_changed();
 }

@@ -5,10 +5,11 @@
 
 #include "watch/allocations.h"
 #include "watch/control.h"
-#include "watch/findings.h"
+#include "watch/faults.h"
 #include "watch/graphs.h"
-#include "watch/inquiry.h"
+#include "watch/notes.h"
 #include "watch/open_launches.h"
+#include "watch/start.h"
 
 typedef enum {
     CG_WATCHED,
@@ -23,14 +24,14 @@ extern cg_call cg_quiet_call;
 CG_INLINE bool cg_gives_names(cg_role role) {
     return role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE || role == CG_ROLE_NAME ||
            role == CG_ROLE_ALIAS || role == CG_ROLE_UNLOAD || role == CG_ROLE_LOOK_UP ||
-           role == CG_ROLE_MAKE_CONTEXT;
+           role == CG_ROLE_MAKE_CONTEXT || role == CG_ROLE_MAKE_GREEN_CONTEXT ||
+           role == CG_ROLE_RESET || role == CG_ROLE_RELEASE;
 }
 
-CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool blocks) {
-    switch (role) {
-    case CG_ROLE_LAUNCH:
-    case CG_ROLE_REPLAY:
+CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool blocks, bool is_async) {
+    if (cg_queues_work(role, is_async))
         return cg_current_mode() == CG_MODE_OFF && thread->page && cg_open_captures == 0;
+    switch (role) {
     case CG_ROLE_ALLOCATE:
         return cg_current_mode() == CG_MODE_OFF;
     case CG_ROLE_FREE:
@@ -39,9 +40,10 @@ CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool block
         return !blocks || !cg_may_have_open_launches();
     case CG_ROLE_WAIT_STREAM:
     case CG_ROLE_WAIT_EVENT:
-    case CG_ROLE_WAIT_DEVICE:
     case CG_ROLE_AWAIT_EVENT:
         return !cg_may_have_open_launches();
+    case CG_ROLE_WAIT_DEVICE:
+        return !cg_may_have_open_launches() && !cg_count_faults();
     case CG_ROLE_RECORD_EVENT: /* what the event stood for until now is closed too */
         return !cg_may_have_open_launches() && cg_open_captures == 0;
     case CG_ROLE_DROP_EVENT:
@@ -53,8 +55,8 @@ CG_INLINE bool cg_can_be_quiet(cg_role role, const cg_thread *thread, bool block
     }
 }
 
-CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *kernel,
-                                   bool blocks) {
+CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *kernel, bool blocks,
+                                   bool is_async) {
     if (!thread || cg_gives_names(role))
         return CG_WATCHED;
     cg_call *outer = thread->call;
@@ -62,9 +64,9 @@ CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *
         cg_count_one(&thread->calls);
         if (role == CG_ROLE_ASK && thread->page) /* it has launched, in this process */
             return CG_STRAIGHT;
-        return cg_can_be_quiet(role, thread, blocks) ? CG_QUIET : CG_WATCHED;
+        return cg_can_be_quiet(role, thread, blocks, is_async) ? CG_QUIET : CG_WATCHED;
     }
-    if (!cg_launches(role) || outer == &cg_quiet_call)
+    if (!cg_launches(role) || outer == &cg_quiet_call || !cg_launches(outer->hook->role))
         return CG_STRAIGHT;
     /* A runtime's launch has reached the driver, which may know more about its kernel. */
     outer->driver_function = kernel;
@@ -72,10 +74,11 @@ CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *
 }
 
 /* Returns false if the call needs to be described after all. */
-CG_INLINE bool cg_ends_quietly(const cg_hook *hook, cg_thread *thread, void *stream, int status) {
+CG_INLINE bool cg_ends_quietly(const cg_hook *hook, cg_thread *thread, void *stream, bool is_async,
+                               int status) {
     if (status != CG_SUCCESS)
         return status == CG_ERROR_NOT_READY;
-    if (cg_launches(hook->role))
+    if (cg_queues_work(hook->role, is_async))
         cg_skip_launch(cg_follow_stream(thread, cg_stream_for(thread, hook, stream)));
     if (hook->role == CG_ROLE_ALLOCATE)
         atomic_store_explicit(&cg_missed_blocks, true, memory_order_relaxed);

@@ -25,14 +25,14 @@ static cg_item write_site(const cg_call *call, const cg_trace *trace, cg_item va
                          .saw_fault = saw_fault,
                          .kernel = (uintptr_t)call->launched,
                          .hook = (uintptr_t)call->hook,
-                         .graph = (uintptr_t)call->handle};
+                         .graph = call->graph};
     return cg_intern(&site, sizeof site);
 }
 
 cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault) {
     if (!saw_fault && cg_journal_is_nearly_full())
         return 0;
-    cg_return returns[CG_MOST_RETURNS];
+    cg_return *returns = call->thread->returns;
     cg_trace *trace = cg_take_trace(returns, cg_unwind(returns));
     cg_item checked = values.state ? cg_intern(&values, sizeof values) : 0;
     cg_item site = trace ? write_site(call, trace, checked, saw_fault) : 0;
@@ -57,8 +57,7 @@ static uint64_t key_of_waiting_threads(cg_thread *own) {
     return own->waiting_key;
 }
 
-static uint64_t first_key(const cg_call *call, const cg_stream_record *stream,
-                          const uintptr_t *anchor) {
+static uint64_t first_key(const cg_call *call, uint32_t stream, const uintptr_t *anchor) {
     cg_thread *thread = call->thread;
     const void *state = NULL;
     uint64_t key = cg_python_key(&state);
@@ -67,8 +66,8 @@ static uint64_t first_key(const cg_call *call, const cg_stream_record *stream,
     if (thread->serves_backward)
         key = cg_mix(key, key_of_waiting_threads(thread));
     uint64_t what = cg_mix((uintptr_t)call->hook << 16, (uintptr_t)call->launched);
-    what = cg_mix(what, (uintptr_t)call->handle);
-    uint64_t where = (uint64_t)stream->index << 48 ^ (uintptr_t)anchor;
+    what = cg_mix(what, call->graph);
+    uint64_t where = (uint64_t)stream << 48 ^ (uintptr_t)anchor;
     return cg_mix(cg_mix(what, where) + cg_unload_generation, key);
 }
 
@@ -91,7 +90,7 @@ recognise(cg_thread *thread, const uintptr_t *anchor, uint64_t *key) {
     }
 }
 
-__attribute__((no_sanitize_address, no_sanitize_thread)) static cg_item
+__attribute__((noinline, no_sanitize_address, no_sanitize_thread)) static cg_item
 write_words(const cg_return *returns, size_t count, const uintptr_t *anchor) {
     stack_words stack = {0};
     for (const cg_return *one = returns; one < returns + count; one++) {
@@ -135,10 +134,10 @@ static cg_known_site *remember(cg_thread *thread, uint64_t key) {
     return known;
 }
 
-static __attribute__((noinline)) cg_known_site *
-learn(const cg_call *call, const cg_stream_record *stream, const uintptr_t *anchor) {
+static __attribute__((noinline)) cg_known_site *learn(const cg_call *call, uint32_t stream,
+                                                      const uintptr_t *anchor) {
     cg_thread *thread = call->thread;
-    cg_return returns[CG_MOST_RETURNS];
+    cg_return *returns = thread->returns;
     size_t count = cg_unwind(returns);
     cg_trace *trace = cg_take_trace(returns, 0);
     if (!trace)
@@ -163,7 +162,7 @@ learn(const cg_call *call, const cg_stream_record *stream, const uintptr_t *anch
     return known->site ? known : NULL;
 }
 
-cg_known_site *cg_site_of_launch(const cg_call *call, const cg_stream_record *stream) {
+cg_known_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
     const uintptr_t *anchor = __builtin_frame_address(0);
     uint64_t key = first_key(call, stream, anchor);
     cg_known_site *known = recognise(call->thread, anchor, &key);

@@ -8,30 +8,35 @@
 #include "watch/streams.h"
 #include "watch/wait.h"
 
+#define COPY_PATIENCE (2 * CG_SECOND)
+
 struct cg_snapshot {
     cg_operand operands[CG_MOST_OPERANDS];
     void *copies[CG_MOST_OPERANDS];
     size_t count;
-    size_t refused_bytes; /* of an operand that was too large */
+    size_t refused_bytes; /* what the operands needed together, if that was too much */
+    cg_pinned *pinned;
+    uint64_t taken;
 };
 
-static void *copy_to_host(const cg_driver *driver, void *stream, const void *address,
-                          size_t bytes) {
-    void *copy = malloc(bytes);
-    if (!copy)
-        return NULL;
-    int status = cg_copy_from_device(driver, stream, copy, address, bytes);
-    if (status != CG_SUCCESS) {
-        free(copy);
-        return NULL;
-    }
-    /* A copy that is not seen to finish may still write, so its memory is never freed. */
-    return cg_wait_for_stream(driver, stream, cg_get_settings()->wait_limit) == CG_SUCCESS ? copy
-                                                                                           : NULL;
+static void *copy_to_host(const cg_driver *driver, void *stream, cg_snapshot *snapshot,
+                          const cg_operand *operand) {
+    size_t bytes = cg_operand_span(operand);
+    uint64_t taken = 0;
+    void *copy = cg_take_pinned(snapshot->pinned, bytes, &taken);
+    int status = copy ? cg_copy_from_device(driver, stream, copy, operand->address, bytes)
+                      : CG_WAIT_IMPOSSIBLE;
+    bool is_queued = status == CG_SUCCESS;
+    if (is_queued)
+        status = cg_wait_for_stream(driver, stream, COPY_PATIENCE);
+    /* A copy that is not seen to end may still write, so its memory is never given back. */
+    if (!is_queued || status == CG_SUCCESS || cg_is_sticky(status))
+        snapshot->taken |= taken;
+    return status == CG_SUCCESS ? copy : NULL;
 }
 
 cg_snapshot *cg_take_snapshot(const cg_call *call) {
-    size_t limit = cg_get_settings()->values_limit;
+    size_t limit = cg_pinned_size();
     const cg_signature *signature = limit ? cg_signature_of(call->launched) : NULL;
     if (!signature || !call->shape.known)
         return NULL;
@@ -49,13 +54,13 @@ cg_snapshot *cg_take_snapshot(const cg_call *call) {
         return NULL;
     snapshot->count =
         cg_read_operands(signature, call->arguments, call->shape.grid, snapshot->operands);
+    snapshot->pinned = &cg_record_of_context(call->thread, stream.context)->pinned;
+    size_t needed = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
-        size_t bytes = cg_operand_span(&snapshot->operands[i]);
-        if (bytes > limit)
-            snapshot->refused_bytes = bytes;
-        else if (bytes)
-            snapshot->copies[i] =
-                copy_to_host(driver, stream.handle, snapshot->operands[i].address, bytes);
+        needed += cg_operand_span(&snapshot->operands[i]);
+        snapshot->copies[i] = copy_to_host(driver, stream.handle, snapshot, &snapshot->operands[i]);
+        if (!snapshot->copies[i] && needed > limit)
+            snapshot->refused_bytes = needed;
     }
     return snapshot;
 }
@@ -75,7 +80,7 @@ cg_values cg_read_snapshot(const cg_snapshot *snapshot) {
 }
 
 void cg_free_snapshot(cg_snapshot *snapshot) {
-    for (size_t i = 0; snapshot && i < snapshot->count; i++)
-        free(snapshot->copies[i]);
+    if (snapshot)
+        cg_return_pinned(snapshot->pinned, snapshot->taken);
     free(snapshot);
 }

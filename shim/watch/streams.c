@@ -3,13 +3,16 @@
 #include <errno.h>
 
 #include "base/lock.h"
+#include "base/own_thread.h"
 
 #define ORPHANED ((void *)-1)
+#define COPY_PATIENCE (2 * CG_SECOND)
 
 _Atomic uint64_t cg_tickets;
 atomic_uint cg_stream_count;
 atomic_uintptr_t cg_openness;
 
+static atomic_bool has_holds;
 static cg_lock lock; /* for adding records, and for dependencies */
 static cg_stream_record records[CG_MOST_STREAMS];
 static cg_stream_record *const without_room = &records[CG_MOST_STREAMS - 1];
@@ -105,6 +108,16 @@ static void review_openness(void) {
         atomic_compare_exchange_strong(&cg_openness, &own_mark, 0);
 }
 
+static void *update_journal_copy(void *unused) {
+    cg_update_journal_copy();
+    return unused;
+}
+
+void cg_note_overdue_changed(void) {
+    if (cg_get_settings()->out)
+        cg_run_on_own_thread(update_journal_copy, NULL, COPY_PATIENCE);
+}
+
 void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
     if (!stream || stream == without_room)
         return;
@@ -114,7 +127,7 @@ void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
         return;
     cg_raise_mark(&marks->closed, ticket);
     if (marks->overdue > closed && marks->overdue <= ticket)
-        cg_update_journal_copy();
+        cg_note_overdue_changed();
     if (stream->dependency_count)
         close_sources(stream, ticket);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
@@ -132,10 +145,52 @@ void cg_close_behind_copy(cg_stream_record *stream, uint64_t ticket) {
         close_peers(stream, ticket);
 }
 
+/* A primary context covers its green contexts, but one of those covers only itself. */
+static bool is_covered_by(const cg_stream_record *stream, const void *handle) {
+    void *own = stream->context;
+    const cg_context *owner = own == handle ? NULL : cg_find_context(own);
+    return own == handle || (owner && owner->handle == handle);
+}
+
 void cg_close_context(const void *context, uint64_t ticket) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (one->context == context)
+        if (cg_marks_of(one)->closed < ticket && is_covered_by(one, context))
             cg_close_stream(one, ticket);
+}
+
+bool cg_has_open_work(const cg_context *context) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_is_open(cg_marks_of(one), one->latest) && cg_find_context(one->context) == context)
+            return true;
+    return false;
+}
+
+void cg_hold_stream(cg_stream_record *stream, uint64_t before) {
+    uint64_t ticket = cg_take_ticket();
+    has_holds = true;
+    cg_note_latest(stream, ticket);
+    stream->before_latest = before;
+    cg_raise_mark(&stream->held, ticket);
+    cg_raise_mark(&stream->blocked, ticket);
+}
+
+bool cg_is_behind_hold(const cg_stream_record *stream) {
+    bool is_legacy = stream->handle == CG_STREAM_LEGACY;
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
+        bool is_peer = stream->waits_with_legacy && one->waits_with_legacy &&
+                       (one->handle == CG_STREAM_LEGACY) != is_legacy &&
+                       one->context == stream->context;
+        if ((one == stream || is_peer) && cg_is_open(cg_marks_of(one), one->held))
+            return true;
+    }
+    return false;
+}
+
+bool cg_has_open_holds(void) {
+    for (uint32_t i = 0; has_holds && i < cg_stream_count; i++)
+        if (cg_is_open(cg_marks_of(&records[i]), records[i].held))
+            return true;
+    return false;
 }
 
 /* The oldest gives way, which leaves launches open for longer and no more. */
@@ -155,8 +210,18 @@ void cg_orphan_stream(cg_stream_record *stream) {
 
 void cg_orphan_streams_of_context(const void *context) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (one->context == context)
+        if (is_covered_by(one, context))
             cg_orphan_stream(one);
+}
+
+void cg_move_streams(const void *green, void *primary) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
+        if (one->context == green) {
+            cg_orphan_stream(one);
+            one->waits_with_legacy = false;
+            one->context = primary;
+        }
+    }
 }
 
 void cg_orphan_streams_of_thread(uint64_t serial) {

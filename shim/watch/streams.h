@@ -25,6 +25,7 @@ typedef struct cg_stream_record {
     _Atomic uint64_t
         before_latest;        /* the last ticket that was given out before that launch began */
     _Atomic uint64_t blocked; /* its newest launch that may be waiting for the host */
+    _Atomic uint64_t held;    /* its newest host function or value wait, or wait for one */
 
     /* Private. */
     atomic_uint dependency_count;
@@ -115,12 +116,25 @@ void cg_close_stream(cg_stream_record *stream, uint64_t ticket);
 void cg_close_behind_copy(cg_stream_record *stream, uint64_t ticket);
 void cg_close_context(const void *context, uint64_t ticket);
 
+bool cg_has_open_work(const cg_context *context);
+
+/* A launch has become overdue, or an overdue one has finished. */
+void cg_note_overdue_changed(void);
+
+/* What the stream is given from now on waits for the host. `before` is as for a launch. */
+void cg_hold_stream(cg_stream_record *stream, uint64_t before);
+bool cg_has_open_holds(void);
+/* Whether its new work would wait for such a hold, its own or through the legacy stream. */
+bool cg_is_behind_hold(const cg_stream_record *stream);
+
 /* What `stream` is given from now on waits for what `source` was given before the ticket. */
 void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t ticket);
 
 /* Their handles may be reused, while their launches run on. `stream` may be NULL. */
 void cg_orphan_stream(cg_stream_record *stream);
 void cg_orphan_streams_of_context(const void *context);
+/* The same for a green context's, which its primary context, if known, now answers for. */
+void cg_move_streams(const void *green, void *primary);
 void cg_orphan_streams_of_thread(uint64_t serial);
 
 void cg_streams_after_fork(void);

@@ -85,7 +85,7 @@ void cg_threads_after_fork(void) {
         /* These refer to the parent's journal. */
         thread->page = NULL;
         thread->last_stream = NULL;
-        thread->only_context = NULL;
+        thread->only_context = thread->known_context = NULL;
         cg_map_abandon(&thread->sites);
         cg_map_abandon(&thread->kernels);
         if (thread == cg_own_thread)

@@ -5,6 +5,7 @@
 #include "base/pointer_map.h"
 #include "journal/layout.h"
 #include "real/driver.h"
+#include "stack/unwind.h"
 #include "watch/call.h"
 
 /* What a thread remembers of one site, on one stream. */
@@ -21,6 +22,13 @@ typedef struct {
     unsigned generation;
 } cg_known_kernel;
 
+/* What the driver said of a context's memory. */
+typedef struct {
+    const struct cg_context *context;
+    uint64_t time;
+    size_t held, free, total;
+} cg_memory_figures;
+
 typedef struct cg_thread {
     struct cg_thread *next;
     atomic_bool in_use;
@@ -32,12 +40,17 @@ typedef struct cg_thread {
     cg_thread_page unlisted_page;
     cg_known_site passing_site; /* for one that is not remembered */
     cg_driver driver;
+    cg_gpu failed_gpu;                  /* as it was described for the latest failure */
+    cg_memory_figures failed_memory;    /* likewise */
+    cg_handle_kind likely_kind;         /* of a kernel's handle that no hook gave out */
+    cg_return returns[CG_MOST_RETURNS]; /* too large for the caller's stack */
 
     /* What each launch uses lies together, from here to the start of `targets`. */
     uint64_t serial; /* differs between the threads that reuse this record */
     /* A launch is in flight from before the real call until it is finished or on record. */
     _Atomic uint64_t flight; /* odd while in flight */
     _Atomic(struct cg_kernel *) flight_kernel;
+    atomic_bool flight_is_copy;
     _Atomic(void *) flight_context;     /* NULL until known */
     _Atomic(const void *) python_state; /* if it has recorded a launch from Python */
     atomic_bool serves_backward;        /* it launched while another waited in backward() */
@@ -45,8 +58,8 @@ typedef struct cg_thread {
     struct cg_stream_record *last_stream;
     cg_pointer_map sites, kernels;
     void *only_context, *known_context;
-    unsigned only_context_since;
-    int known_gpu; /* of the known context */
+    unsigned only_context_since, known_context_since;
+    struct cg_context *known_record; /* of the known context */
     int *errno_location;
     cg_item page_item;      /* 0 if the page is the unlisted one */
     cg_thread_page *page;   /* NULL until its first launch */

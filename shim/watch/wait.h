@@ -9,8 +9,8 @@ enum { CG_WAIT_CAPTURING = -1, CG_WAIT_IMPOSSIBLE = -2 };
  * CG_SUCCESS, CG_ERROR_NOT_READY on a time-out, CUDA's error, or one of the values above. */
 int cg_wait_for_stream(const cg_driver *driver, void *stream, uint64_t limit);
 
-/* Queues a copy to the host, unless that would disturb a capture. The stream should be idle, since
- * the driver waits for a copy to ordinary memory. Returns as cg_wait_for_stream does. */
+/* Queues a copy to pinned memory, unless that would disturb a capture. Returns as
+ * cg_wait_for_stream does. */
 int cg_copy_from_device(const cg_driver *driver, void *stream, void *to, const void *from,
                         size_t size);
 

@@ -38,6 +38,7 @@ def real(file, cause, *packages, **more):
 README_JOB = Job("train.py", "assert.class-index", value=10)
 PYTORCH_JOBS = [
     Job("backward.py", "assert.class-index", has_healthy_form=False),
+    Job("held_stream.py", "assert.class-index", value=10),
     Job("graph.py", "assert.class-index"),
     Job(
         "compiled.py",

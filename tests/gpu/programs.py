@@ -12,6 +12,8 @@ HANG = marked("programs/stuck.cu", "guilty: kernel")
 
 
 def build_for(machine, scenario):
+    if scenario.name == "cluster" and not machine.simulator and machine.facts["architecture"] < 90:
+        raise NotRun("this GPU has no clusters")
     if scenario.gpus > machine.facts["gpus"]:
         raise NotRun(f"it needs {scenario.gpus} GPUs")
     if scenario.program != "routes":

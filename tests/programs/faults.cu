@@ -105,6 +105,21 @@ static int full_block() {
     return finish();
 }
 
+static int large_cooperative_grid() {
+    int *target = on_device({0});
+    void *arguments[] = {&target};
+    cudaLaunchCooperativeKernel(store_one, 100000, 256, arguments); // guilty: cooperative-grid
+    return finish();
+}
+
+static int bad_cluster() {
+    cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+    cluster.val.clusterDim = {getenv("CLUSTER") ? (unsigned)atoi(getenv("CLUSTER")) : 3, 1, 1};
+    cudaLaunchConfig_t config = {64, 32, 0, nullptr, &cluster, 1};
+    cudaLaunchKernelEx(&config, store_one, on_device({0})); // guilty: cluster
+    return finish();
+}
+
 static int fill_gpu() {
     void *memory;
     for (int i = 0; i < 3; i++)
@@ -156,6 +171,25 @@ static int retried_request() {
     for (size_t size = 1ULL << 42; cudaMalloc(&memory, size) != cudaSuccess;)
         size >>= 8;
     return 5;
+}
+
+static int request_then_other_work() {
+    int *values = on_device({0});
+    huge_request();
+    store_one<<<1, 1>>>(values);
+    return 5;
+}
+
+static int abort_after_retries() {
+    void *memory;
+    for (int round = 0; round < 3; round++) {
+        cudaMalloc(&memory, 1ULL << 42); // guilty: abort-later
+        if (round == 2)
+            abort();
+        cudaMalloc(&memory, 1);
+        usleep(round * 3000000);
+    }
+    return 0;
 }
 
 static int killed_after_fault() {
@@ -232,6 +266,8 @@ static const scenario scenarios[] = {
     {"shared-memory", shared_memory},
     {"opt-in", shared_memory_not_asked_for},
     {"full-block", full_block},
+    {"cooperative-grid", large_cooperative_grid},
+    {"cluster", bad_cluster},
     {"fill", fill_gpu},
     {"bad-copy", bad_copy},
     {"ordinal", bad_ordinal},
@@ -240,6 +276,8 @@ static const scenario scenarios[] = {
     {"huge", huge_request},
     {"abort", abort_after_request},
     {"retried", retried_request},
+    {"went-on", request_then_other_work},
+    {"abort-later", abort_after_retries},
     {"killed", killed_after_fault},
     {"fork", forked},
     {"twice", fault_twice},

@@ -1,26 +1,42 @@
-// A random program of threads, streams and events, with one planted fault. Takes a seed, and prints
-// the guilty line.
+// A random program of GPUs, threads, streams, events, copies and graphs, with planted faults. It
+// may reset its GPUs and go on. Takes a seed, and prints the guilty lines. A GPU has one fault at
+// most between resets; with ONE_AT_A_TIME set, so has the process.
 #include <random>
 #include <thread>
 
 #include "scenario.cuh"
 
-enum kernel { STORE, CHECK, CHECK_IN_HELPER };
+enum work { STORE, CHECK, CHECK_IN_HELPER, FILL, REPLAY, KINDS_OF_WORK };
 
-// Launches from a line of its own, and returns that line.
-#define SITE                                                       \
-    [](kernel which, cudaStream_t stream, int *data, int number) { \
-        if (which == STORE)                                        \
-            store_later<<<1, 1, 0, stream>>>(data, number);        \
-        else if (which == CHECK)                                   \
-            check_positive<<<1, 32, 0, stream>>>(data, 1);         \
-        else                                                       \
-            check_in_helper<<<1, 32, 0, stream>>>(data, 1);        \
-        return __LINE__;                                           \
+struct gpu {
+    std::vector<cudaStream_t> streams;
+    cudaEvent_t events[3];
+    int *good, *bad, *read_only;
+    cudaGraph_t storing, checking, failing;
+};
+
+// Queues work from a line of its own, and returns that line. A graph's handle is free again at
+// once.
+#define SITE                                                                        \
+    [](work which, cudaStream_t stream, int *data, int number, cudaGraph_t graph) { \
+        cudaGraphExec_t executable;                                                 \
+        if (which == STORE)                                                         \
+            store_later<<<1, 1, 0, stream>>>(data, number);                         \
+        else if (which == CHECK)                                                    \
+            check_positive<<<1, 32, 0, stream>>>(data, 1);                          \
+        else if (which == CHECK_IN_HELPER)                                          \
+            check_in_helper<<<1, 32, 0, stream>>>(data, 1);                         \
+        else if (which == FILL)                                                     \
+            cudaMemsetAsync(data, 1, sizeof *data, stream);                         \
+        else if (cudaGraphInstantiate(&executable, graph, 0) == cudaSuccess)        \
+            cudaGraphLaunch(executable, stream), cudaGraphExecDestroy(executable);  \
+        return __LINE__;                                                            \
     }
 
+// The first four are for the faults.
+constexpr int GUILTY_SITES = 4;
 // clang-format off
-static int (*const sites[])(kernel, cudaStream_t, int *, int) = {
+static int (*const sites[])(work, cudaStream_t, int *, int, cudaGraph_t) = {
     SITE,
     SITE,
     SITE,
@@ -43,41 +59,41 @@ static int (*const sites[])(kernel, cudaStream_t, int *, int) = {
 // Long enough for the rest of the program to go by, and to close it by mistake.
 constexpr int GUILTY_MILLISECONDS = 25;
 
-static std::vector<cudaStream_t> streams;
-static cudaEvent_t events[3];
-static int *good, *bad;
-
 struct actor {
     std::mt19937 random;
-    cudaStream_t own = new_stream();
+    const gpu &own;
+    cudaStream_t own_stream = new_stream();
 
     int below(size_t limit) {
         return random() % limit;
     }
 
     cudaStream_t stream() {
-        return below(6) ? streams[below(streams.size())] : own;
+        return below(6) ? own.streams[below(own.streams.size())] : own_stream;
     }
 
-    void plant_fault() {
-        kernel which = kernel(below(3));
+    void plant_fault(int site) {
+        work which = work(below(KINDS_OF_WORK));
         cudaStream_t where = stream();
         if (which != STORE)
-            sites[1](STORE, where, good, GUILTY_MILLISECONDS);
-        printf("%d\n", sites[0](which, where, which == STORE ? WILD : bad, GUILTY_MILLISECONDS));
+            sites[GUILTY_SITES](STORE, where, own.good, GUILTY_MILLISECONDS, nullptr);
+        int *data = which == STORE ? WILD : which == FILL ? own.read_only : own.bad;
+        printf("%d\n", sites[site](which, where, data, GUILTY_MILLISECONDS, own.failing));
     }
 
     void replace_own_stream() {
-        cudaStreamDestroy(own);
-        if (cudaStreamCreateWithFlags(&own, below(2)) != cudaSuccess)
-            own = cudaStreamLegacy;
+        cudaStreamDestroy(own_stream);
+        if (cudaStreamCreateWithFlags(&own_stream, below(2)) != cudaSuccess)
+            own_stream = cudaStreamLegacy;
     }
 
     void step() {
         int copy, choice = below(40);
-        cudaEvent_t event = events[below(3)];
+        cudaEvent_t event = own.events[below(3)];
+        auto site = sites[GUILTY_SITES + below(std::size(sites) - GUILTY_SITES)];
         if (choice < 16)
-            sites[1 + below(15)](kernel(below(3)), stream(), good, below(8) == 0);
+            site(work(below(KINDS_OF_WORK)), stream(), own.good, below(8) == 0,
+                 below(2) ? own.storing : own.checking);
         else if (choice < 21)
             cudaEventRecord(event, stream());
         else if (choice < 25)
@@ -91,9 +107,9 @@ struct actor {
         else if (choice < 36)
             cudaEventQuery(event);
         else if (choice < 37)
-            cudaMemcpy(&copy, good, sizeof copy, cudaMemcpyDeviceToHost);
+            cudaMemcpy(&copy, own.good, sizeof copy, cudaMemcpyDeviceToHost);
         else if (choice < 38)
-            cudaMemcpy(good + 1, good, sizeof copy, cudaMemcpyDeviceToDevice);
+            cudaMemcpy(own.good + 1, own.good, sizeof copy, cudaMemcpyDeviceToDevice);
         else if (choice < 39)
             replace_own_stream();
         else
@@ -101,29 +117,63 @@ struct actor {
     }
 };
 
-static void act(unsigned seed, bool is_guilty) {
-    actor one{std::mt19937(seed)};
+static void act(unsigned seed, int ordinal, const gpu *own, int guilty_site) {
+    cudaSetDevice(ordinal);
+    actor one{std::mt19937(seed), *own};
     int steps = 1 + one.below(60), guilty_step = one.below(steps);
     for (int step = 0; step < steps; step++) {
-        if (is_guilty && step == guilty_step)
-            one.plant_fault();
+        if (guilty_site >= 0 && step == guilty_step)
+            one.plant_fault(guilty_site);
         one.step();
     }
 }
 
+static cudaGraph_t graph_of(work which, int *data) {
+    cudaGraph_t graph;
+    cudaStream_t stream = new_stream();
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    sites[GUILTY_SITES](which, stream, data, 0, nullptr);
+    cudaStreamEndCapture(stream, &graph);
+    return graph;
+}
+
+static gpu set_up(int ordinal, std::mt19937 &random) {
+    cudaSetDevice(ordinal);
+    gpu made = {{cudaStreamLegacy, cudaStreamPerThread}};
+    made.good = on_device({1, 1});
+    made.bad = on_device({0});
+    made.read_only = new_mapping(CU_MEM_ACCESS_FLAGS_PROT_READ);
+    made.storing = graph_of(STORE, made.good);
+    made.checking = graph_of(CHECK, made.good);
+    made.failing = graph_of(CHECK, made.bad);
+    for (int i = random() % 5; i >= 0; i--)
+        made.streams.push_back(
+            new_stream(random() % 3 ? cudaStreamNonBlocking : cudaStreamDefault));
+    for (cudaEvent_t &event : made.events)
+        cudaEventCreate(&event);
+    cudaDeviceSynchronize();
+    return made;
+}
+
 int main(int, char **argv) {
     std::mt19937 random(atoi(argv[1]));
-    good = on_device({1, 1});
-    bad = on_device({0});
-    streams = {cudaStreamLegacy, cudaStreamPerThread};
-    for (int i = random() % 5; i >= 0; i--)
-        streams.push_back(new_stream(random() % 3 ? cudaStreamNonBlocking : cudaStreamDefault));
-    for (cudaEvent_t &event : events)
-        cudaEventCreate(&event);
-    std::vector<std::thread> threads;
-    for (int i = random() % 4; i >= 0; i--)
-        threads.emplace_back(act, random(), i == 0);
-    for (std::thread &thread : threads)
-        thread.join();
-    return cudaDeviceSynchronize() == cudaSuccess;
+    int gpu_count = 1 + random() % 2, next_site = 0;
+    for (int rounds = 1 + (random() % 4 == 0); rounds > 0; rounds--) {
+        std::vector<gpu> gpus;
+        for (int i = 0; i < gpu_count; i++)
+            gpus.push_back(set_up(i, random));
+        std::vector<std::thread> threads;
+        for (int i = 0; i < gpu_count; i++) {
+            bool faults = i == 0 || (random() % 2 && !getenv("ONE_AT_A_TIME"));
+            for (int left = random() % (4 / gpu_count); left >= 0; left--)
+                threads.emplace_back(act, random(), i, &gpus[i],
+                                     faults && left == 0 ? next_site++ : -1);
+        }
+        for (std::thread &thread : threads)
+            thread.join();
+        for (int i = gpu_count; i-- > 0;)
+            cudaSetDevice(i), cudaDeviceSynchronize();
+        for (int i = gpu_count; i-- > 0;)
+            cudaSetDevice(i), cudaDeviceReset();
+    }
 }

@@ -72,7 +72,7 @@ static int closing() {
     if (wait == "copy")
         cudaMemcpy(&copy, values + 1, sizeof copy, cudaMemcpyDeviceToHost);
     if (wait == "copy-on-device")
-        cudaMemcpy(values, values + 1, sizeof copy, cudaMemcpyDeviceToDevice);
+        cudaMemcpy(values, values + 1, sizeof copy, cudaMemcpyDeviceToDevice); // open: copy
     if (wait == "device")
         cudaDeviceSynchronize();
 

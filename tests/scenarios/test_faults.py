@@ -132,11 +132,32 @@ def test_a_refused_launch_is_reported_once_and_left_for_the_program():
         ("empty-grid", "grid of 0: is the input empty?"),
         ("tall-grid", "grid of 70000 blocks in y; this GPU allows 65535"),
         ("opt-in", "50000 bytes of shared memory in a block; this kernel may use 49152"),
+        (
+            "cooperative-grid",
+            "cooperative launch of 100000 blocks; this GPU can run 408 of them at once",
+        ),
+        ("cluster", "a cluster of (3, 1, 1) blocks does not divide the grid of (64, 1, 1)"),
         ("full-block", "block of 1024 threads; this kernel allows 512"),
     ],
 )
 def test_which_number_broke_which_limit(name, headline):
     assert faults(name, SIMGPU_REGISTERS=128).error["headline"] == headline
+
+
+def test_a_cluster_that_is_too_large():
+    evidence = faults("cluster", CLUSTER=32).error["evidence"]
+    assert (evidence["value"], evidence["limit"]) == (32, 8)
+
+
+def test_a_symbol_that_a_launch_does_not_find_is_an_error():
+    machine = {"SIMGPU_GPUS": "Old:6.1:4096", "SIMGPU_IMAGE_ERROR_AT": "launch"}
+    error = faults("wild", program="faults-optimised", SIMGPU_IMAGE_ERROR=500, **machine).errors[0]
+    assert (error["error"]["code"], error["cause"]) == (500, "image.gpu-too-old")
+
+
+def test_a_c_program_that_links_libunwind_has_its_line():
+    error = run(PROGRAMS / "client-libunwind").error
+    assert place(error["site"]) == marked("programs/runtime_client.c", "guilty: client")
 
 
 def test_the_drivers_log_is_evidence():
@@ -201,6 +222,16 @@ def test_probing_for_a_gpu_is_only_a_note():
 def test_a_retry_that_succeeds_drops_the_note():
     result = faults("retried")
     assert (result.status, result.stderr, result.findings) == (5, "", [])
+
+
+def test_an_error_that_the_program_went_on_from_is_only_mentioned():
+    result = faults("went-on")
+    assert (result.status, result.errors) == (5, [])
+    assert "It may not be why the job failed." in result.stderr
+
+
+def test_a_failure_that_was_handled_before_is_stored_before_an_abort():
+    assert place(faults("abort-later", guard="run").error["site"]) == guilty("abort-later")
 
 
 def test_findings_survive_sigkill():

@@ -36,6 +36,21 @@ def test_another_process_is_named():
     assert "  other   5.86 GiB, held by pid 1 (/usr/bin/other-job)\n" in result.stderr
 
 
+@pytest.mark.parametrize("platform", ["own-pids", "host-pids"])
+def test_a_process_that_is_alone_does_not_blame_itself_as_another(platform):
+    result = run(PROGRAMS / "faults", "fill", SIMGPU_OVERHEAD_MIB=6000, SIMGPU_NVML=platform)
+    evidence = result.error["evidence"]
+    assert (result.error["cause"], evidence["held_by_others"]) == ("memory.exhausted", 0)
+    assert "other_processes" not in evidence
+
+
+@pytest.mark.parametrize("platform", ["host-pids", "no-sizes"])
+def test_no_process_is_named_that_may_be_this_one(platform):
+    others = {"SIMGPU_OTHERS_MIB": 6000, "SIMGPU_OTHERS_PID": 1}
+    error = run(PROGRAMS / "faults", "fill", SIMGPU_NVML=platform, **others).error
+    assert error["cause"] == "memory.other-process" and "other_processes" not in error["evidence"]
+
+
 def test_others_are_counted_without_nvml(tmp_path):
     for name in ("libcuda.so.1", "libcudart.so.13"):
         (tmp_path / name).symlink_to(PROGRAMS.parent / "sim" / name)
@@ -75,3 +90,24 @@ def test_pytorchs_request_outranks_the_small_call_that_failed(torch, gibibytes, 
     assert (result.error.get("api"), result.error["cause"]) == (api, "memory.huge-request")
     assert result.error["evidence"]["requested"] == gibibytes * GIB
     assert result.stderr.count("cudaguard: error[memory.huge-request]") == 1
+
+
+def test_memory_can_also_run_out_when_it_is_mapped(torch):
+    settings = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True", "SIMGPU_SET_ACCESS_ERROR": 2}
+    error = torch(JOBS / "memory.py", "huge", 1, **settings).error
+    assert (error["api"], place(error["site"])) == (
+        "cuMemSetAccess",
+        marked("jobs/memory.py", "guilty"),
+    )
+
+
+def test_alone_the_shim_says_that_the_error_may_have_been_handled(torch):
+    script = (
+        "import torch\ntry: torch.empty(1 << 40, device='cuda')\nexcept RuntimeError: pass\n1 / 0"
+    )
+    assert "This error may have been handled." in torch("-c", script).stderr
+
+
+def test_a_note_is_stored_although_python_leaves_at_once(torch):
+    script = "import os, torch\ntry: torch.empty(1 << 40, device='cuda')\nfinally: os._exit(1)"
+    assert [one["cause"] for one in torch("-c", script).findings] == ["memory.huge-request"]

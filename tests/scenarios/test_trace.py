@@ -80,7 +80,7 @@ def test_an_overflow_is_told_and_nothing_is_exact():
     [
         ("none", "before-event after-event other blocking"),
         ("not-ready", "before-event after-event other blocking"),
-        ("copy-on-device", "before-event after-event other blocking"),
+        ("copy-on-device", "before-event after-event other blocking copy"),
         ("stream", "other blocking"),
         ("stream-query", "other blocking"),
         ("event", "after-event other blocking"),
@@ -120,19 +120,29 @@ def test_records_outlive_code_objects_and_libraries(download, version):
     assert "launch_wild" in [frame.get("function") for frame in result.error["stacks"]["native"]]
 
 
+SPREADING = {"SIMGPU_FAULT_STOPS": "process", "ONE_AT_A_TIME": 1}
+
+
 @pytest.mark.parametrize(
     ("settings", "seeds"),
-    [(TRACE, range(300)), ({"CUDAGUARD_WAIT": 0.002}, range(300, 400))],
-    ids=["trace", "sync with time-outs"],
+    [
+        (TRACE, range(300)),
+        ({"CUDAGUARD_WAIT": 0.002}, range(300, 400)),
+        ({**TRACE, **SPREADING}, range(400, 500)),
+    ],
+    ids=["trace", "sync with time-outs", "a fault stops every GPU"],
 )
 def test_random_programs_never_lose_the_guilty_launch(settings, seeds):
     certainties = []
     for seed in seeds:
-        result = run(PROGRAMS / "random", seed, **settings)
-        guilty = ("random.cu", int(result.stdout))
-        error = result.errors[0]
-        assert guilty in suspected(error), f"seed {seed}:\n{result.stderr}"
-        assert error["certainty"] != "exact" or suspected(error) == {guilty}
-        certainties.append(error["certainty"])
+        result = run(PROGRAMS / "random", seed, SIMGPU_GPUS=TWO_GPUS, **settings)
+        guilty = {("random.cu", int(line)) for line in result.stdout.split()}
+        named = [suspected(error) & guilty for error in result.errors]
+        why = f"seed {seed}, guilty {guilty}:\n{result.stderr}"
+        assert guilty and all(named) and set().union(*named) == guilty, why
+        assert "ONE_AT_A_TIME" in settings or len(result.errors) == len(guilty), why
+        exact = [suspected(error) for error in result.errors if error["certainty"] == "exact"]
+        assert all(len(one) == 1 and exact.count(one) == 1 for one in exact), why
+        certainties += [error["certainty"] for error in result.errors]
     # Never closing anything would pass all of the above.
     assert min(map(certainties.count, ["exact", "likely"])) > len(seeds) / 20

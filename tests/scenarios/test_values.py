@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import JOBS
+from harness import JOBS, marked, place
 
 
 @pytest.mark.parametrize("build", ["torch", "torch-conda", "torch-1.10", "torch-1.6"])
@@ -43,3 +43,27 @@ def test_without_a_copy_the_advice_is_how_to_see_the_value(torch, setting, advic
 def test_a_value_in_range_is_never_blamed(torch):
     error = torch(JOBS / "train.py", "healthy", SIMGPU_FAULT="nll_loss_forward:710").error
     assert "value" not in error["evidence"]
+
+
+def test_the_copy_does_not_wait_for_other_streams(torch):
+    harsh = {"SIMGPU_PAGEABLE_COPY": "waits-for-all", "timeout": 120}
+    assert torch(JOBS / "held_stream.py", "healthy", **harsh).stdout == "released\n"
+    assert torch(JOBS / "held_stream.py", **harsh).error["evidence"]["value"] == 10
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "import os; os.environ['CUDA_LAUNCH_BLOCKING'] = '1'",
+        "import ctypes, torch; torch.cuda._sleep(1); "
+        "assert ctypes.CDLL('libcuda.so.1').cuDevicePrimaryCtxReset_v2(0) == 0",
+    ],
+    ids=["the script sets CUDA_LAUNCH_BLOCKING", "a reset"],
+)
+def test_the_report_is_the_same_after(torch, before):
+    error = torch("-c", f"{before}; import runpy; runpy.run_path('{JOBS}/train.py')").error
+    assert (error["certainty"], place(error["site"])) == (
+        "exact",
+        marked("jobs/train.py", "guilty"),
+    )
+    assert error["evidence"]["value"] == 10
