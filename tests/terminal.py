@@ -8,6 +8,7 @@ import select
 import struct
 import subprocess
 import termios
+import time
 
 from harness import clean_environment
 
@@ -38,8 +39,11 @@ class Terminal:
 
     def type(self, keys, expect):
         os.write(self.keyboard, keys.encode())
+        deadline = time.monotonic() + 30
         while not (match := re.search(expect, self.unread, re.S)):
-            assert select.select([self.keyboard], [], [], 30)[0], f"{expect}: {self.unread!r}"
+            left = deadline - time.monotonic()
+            has_output = left > 0 and select.select([self.keyboard], [], [], left)[0]
+            assert has_output, f"{expect}: {self.unread[-2000:]!r}"
             self.unread += os.read(self.keyboard, 4096).decode(errors="replace")
         self.unread = self.unread[match.end() :]
         return match

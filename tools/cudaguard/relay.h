@@ -13,11 +13,15 @@ typedef struct {
     struct cg_tail *tail;
 } cg_relay;
 
-/* Where a relay cannot be set up, the job writes directly, and no output is seen. */
+/* All signals must be blocked. Where a relay cannot be set up, the job writes directly, and no
+ * output is seen. */
 cg_relay cg_start_relay(void);
 
 /* Call in the job, between fork and exec. */
 void cg_connect_to_relay(const cg_relay *relay);
+
+/* Waits, for a second at most, until all that the job has written so far is passed on. */
+void cg_flush_relay(const cg_relay *relay);
 
 typedef struct {
     char *tail;        /* the last CG_TAIL_SIZE bytes, malloc'd, with NULs as spaces; or NULL */
