@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import COMMAND, await_truth, cudaguard, run, start
+from harness import COMMAND, JOBS, await_truth, cudaguard, run, start
 from terminal import Terminal
 
 pytestmark = pytest.mark.sanitized
@@ -104,7 +104,7 @@ def test_a_gigabyte_passes_unchanged_in_constant_memory():
         for i in range(1024):
             digest.update(job.stdout.read(2**20 + 1))
             if i in (100, 1023):
-                relay, _ = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+                relay, *_ = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
                 peaks.append(peak_kibibytes(job.pid) + peak_kibibytes(relay))
         assert job.stderr.readline().decode().strip() == digest.hexdigest()
     assert peaks[1] - peaks[0] < 1024
@@ -169,3 +169,74 @@ def test_a_resize_reaches_the_job(shell):
     shell.type(python_line(script), expect="42\r\n")
     shell.resize(rows=33, columns=111)
     shell.type("", expect="columns=111, lines=33")
+
+
+def test_curses_gets_keys_at_once_and_unechoed(shell):
+    shell.type(f"TERM=xterm {COMMAND} run {sys.executable} {JOBS}/keys.py curses\n", expect="press")
+    assert "@" not in shell.type("@", expect=r"(.*)got 64\r\n")[1]
+    shell.type("abc\n", expect=r"abc\r\nabcabc\r\n")
+
+
+@pytest.mark.parametrize("way", ["stderr", "reopened"])
+@pytest.mark.parametrize("under", ["", f"{COMMAND} run"], ids=["once", "nested"])
+def test_a_pager_reads_keys_from_its_output_terminal(shell, way, under):
+    shell.type(f"true | {COMMAND} run {under} {sys.executable} {JOBS}/keys.py {way}\n", "press")
+    assert "@" not in shell.type("@", expect=r"(.*)got 64")[1]
+
+
+@pytest.mark.parametrize("line", ["bash --norc -i", "sh -c 'bash --norc -i; exit 3'"])
+def test_an_interactive_shell_has_job_control(shell, line):
+    start = shell.type(f"PS1='inner''> ' {COMMAND} run {line}\n", expect="(.*)inner> ")
+    assert "no job control" not in start[1]
+    shell.type("sh -c 'echo $((6 * 7)); read a; echo $a$a; exec sleep 100'\n", expect="42\r\n")
+    shell.type("\x1a", expect=r"Stopped.*inner> ")
+    shell.type("fg\n", expect="sleep 100")
+    shell.type("abc\n", expect="abcabc")
+    shell.type("\x03", expect="inner> ")
+    shell.resize(rows=33, columns=111)
+    shell.type("until stty size <&2 | grep 111; do sleep 0.05; done\n", expect="33 111.*inner> ")
+    shell.type("exit 3\n", expect="ready> ")
+    shell.type("echo status $?\n", expect="status 3")
+
+
+def test_an_interactive_shell_can_suspend_itself(shell):
+    shell.type(f"PS1='inner''> ' {COMMAND} run bash --norc -i\n", expect="inner> ")
+    shell.type("suspend\n", expect=r"Stopped.*ready> ")
+    shell.type("fg\n", expect="inner> ")
+    shell.type("echo $((6 * 7)); exit\n", expect=r"42\r\n.*ready> ")
+
+
+def test_a_job_that_stops_itself_gives_the_terminal_back(shell):
+    script = "import os; os.kill(os.getpid(), 19); print(6 * 7)"
+    shell.type(python_line(script), expect=r"Stopped.*ready> ")
+    shell.type("fg\n", expect=r"42\r\n.*ready> ")
+
+
+def test_a_job_in_the_background_stops_when_it_reads(shell):
+    shell.type("set -b; " + python_line("print(input() * 2)").replace("\n", " &\n"), "Stopped")
+    shell.type("fg\n", expect=r"fg\r\n.*input")
+    shell.type("abc\n", expect=r"abcabc.*ready> ")
+
+
+def test_keys_that_the_job_does_not_read_are_left_for_the_shell(shell):
+    script = "import select; print(6 * 7); select.select([0], [], [])"
+    shell.type(python_line(script), expect="42\r\n")
+    shell.type("echo $((7 * 8))\n", expect="56\r\n")
+
+
+def test_output_on_a_terminal_is_still_read(shell):
+    script = "import tty; tty.setcbreak(1); exit('CUDA error: out of ' + 'memory')"
+    shell.type(python_line(script), expect=r"cudaguard: error\[memory")
+
+
+def test_a_later_terminal_with_the_same_number_is_left_alone(shell):
+    """A daemon, such as tmux, keeps the variables of a `run` that has ended."""
+    show = "import os; print(os.environ['CUDAGUARD_STDOUT_TERMINAL'], 6 * 7)"
+    stale = shell.type(python_line(show), expect=r"(\S+:/dev/\S+) 42.*ready> ")[1]
+    script = """if 1:
+        import os, pty, tty
+        for _, device in [pty.openpty() for _ in range(8)]:
+            name = os.ttyname(device)
+            tty.setraw(device)
+            assert os.ttyname(device) == name"""
+    assert run(sys.executable, "-c", script, CUDAGUARD_STDOUT_TERMINAL=stale).status == 0

@@ -11,6 +11,7 @@ enum {
 };
 
 typedef struct {
+    int pid;
     int status; /* the exit status, unless a signal ended it */
     int signal;
     bool timed_out;

@@ -79,8 +79,7 @@ static bool choose_folder(const options *chosen, char folder[PATH_MAX]) {
     return false;
 }
 
-/* The spec's own "env" would replace an LD_PRELOAD that the server has. And under `run`, Jupyter's
- * interrupt, which goes to the whole group, would reach the kernel twice. */
+/* The spec's own "env" would replace an LD_PRELOAD that the server has. */
 static void write_spec(cg_buffer *out, const char *self, const char *python, const char *name) {
     cg_buffer_puts(out, "{\n \"argv\": [\"/bin/sh\", \"-c\", ");
     cg_buffer_put_json(out, "guard=$(\"$0\" env) && eval \"$guard\" && exec \"$@\"");
