@@ -35,6 +35,15 @@ def test_bad_usage(arguments, status, message):
     assert result.status == status and message in result.stderr
 
 
+@pytest.mark.parametrize(
+    "flag", ["mode", "wait", "sync-after", "values", "assert-text", "journal", "timeout"]
+)
+def test_a_bad_flag_stops_the_job_from_starting(flag):
+    result = cudaguard("run", f"--{flag}", "tarce", "echo", "started")
+    assert (result.status, result.stdout) == (125, "")
+    assert result.stderr.startswith(f"cudaguard: --{flag} tarce: it must be ")
+
+
 def test_a_healthy_job_is_untouched():
     job = (PROGRAMS / "faults", "healthy")
     assert run(*job, guard="run").without_count() == run(*job, guard=None)

@@ -56,19 +56,22 @@ bool cg_preload_library(void) {
            add_to_list("LD_PRELOAD", CG_LIBRARY, true);
 }
 
-bool cg_take_setting(char ***arguments, const char *command) {
+bool cg_set_setting(const cg_setting *setting, const char *value) {
     static cg_settings trial;
+    if (*value && setting->parse(value, &trial))
+        return setenv(setting->variable, value, 1) == 0;
+    cg_complain("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
+                setting->accepted);
+    return false;
+}
+
+bool cg_take_setting(char ***arguments, const char *command) {
     for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
         char flag[32];
         const char *value;
         snprintf(flag, sizeof flag, "--%s", setting->flag);
-        if (!cg_take_option(arguments, flag, &value))
-            continue;
-        if (*value && setting->parse(value, &trial))
-            return setenv(setting->variable, value, 1) == 0;
-        cg_complain("%s %s: it must be %s", flag, *value ? value : "needs a value",
-                    setting->accepted);
-        return false;
+        if (cg_take_option(arguments, flag, &value))
+            return cg_set_setting(setting, value);
     }
     cg_complain("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
     return false;

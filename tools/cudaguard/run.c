@@ -43,9 +43,8 @@ static bool set_option(const char *flag, const char *value, options *chosen) {
         cg_complain("--%s needs a value", flag);
         return false;
     }
-    /* A bad value is dealt with where the variables are read, as if it had been one. */
     if (setting->variable)
-        return setenv(setting->variable, value, 1) == 0;
+        return cg_set_setting(setting, value);
     if (cg_parse_seconds(value, &chosen->timeout))
         return true;
     cg_complain("--timeout %s: it must be a number of seconds", value);
