@@ -84,3 +84,7 @@ endforeach()
 add_cuda_program(questions questions.cu ${shared} ${every_gpu} -ldl)
 add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})
 add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)
+
+add_executable(asan-options asan_options.c)
+target_link_libraries(asan-options -fsanitize=address)
+target_compile_options(asan-options PRIVATE -fsanitize=address)

@@ -144,8 +144,10 @@ def test_env_guards_a_shell(tmp_path):
 
 
 def test_env_knows_when_it_writes_to_github_env(github):
-    run("sh", "-c", f'{COMMAND} env >> "$GITHUB_ENV"', guard=None, CUDAGUARD_OUT="", **github)
-    expected = f"LD_PRELOAD={SHIM}\nCUDAGUARD_OUT={github['RUNNER_TEMP']}/cudaguard\n"
+    unset = {"CUDAGUARD_OUT": "", "ASAN_OPTIONS": ""}
+    run("sh", "-c", f'{COMMAND} env >> "$GITHUB_ENV"', guard=None, **unset, **github)
+    expected = f"LD_PRELOAD={SHIM}\nASAN_OPTIONS=verify_asan_link_order=0\n"
+    expected += f"CUDAGUARD_OUT={github['RUNNER_TEMP']}/cudaguard\n"
     assert github["GITHUB_ENV"].read_text() == expected
 
 

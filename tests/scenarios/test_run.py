@@ -1,12 +1,13 @@
 """cudaguard run."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAMS, SHIM, TESTS, cudaguard, read_findings, run
+from harness import BUILD, COMMAND, PROGRAMS, SHIM, TESTS, cudaguard, read_findings, run
 
 pytestmark = pytest.mark.sanitized
 
@@ -140,6 +141,16 @@ def test_an_existing_preload_is_kept_and_the_path_is_absolute():
     result = run("sh", "-c", "cd /; echo $LD_PRELOAD", guard="run", preload=["libm.so.6"])
     first, *_, last = result.stdout.strip().split(":")
     assert (first, last, result.without_count().stderr) == (str(SHIM), "libm.so.6", "")
+
+
+@pytest.mark.parametrize(("options", "status"), [("", 33), ("exitcode=44", 44)])
+@pytest.mark.parametrize("script", ['"$0" run "$1"', 'eval "$("$0" env)"; "$1"'])
+def test_a_jobs_own_asan_options_are_in_force(script, options, status):
+    if "TEST_SANITIZER" in os.environ:
+        options += ":detect_leaks=0"  # for the command itself
+    job = PROGRAMS / "asan-options"
+    result = run("sh", "-c", script, COMMAND, job, guard=None, ASAN_OPTIONS=options)
+    assert result.status == status and "heap-buffer-overflow" in result.stderr
 
 
 def test_an_installation_in_a_path_with_a_space(tmp_path):

@@ -83,7 +83,8 @@ int cg_command_env(int argc, char **argv) {
     cg_buffer out = {0};
     bool is_whole = (getenv("LD_LIBRARY_PATH") == library_path ||
                      put_variable(&out, "LD_LIBRARY_PATH", for_github)) &&
-                    put_variable(&out, "LD_PRELOAD", for_github);
+                    put_variable(&out, "LD_PRELOAD", for_github) &&
+                    put_variable(&out, "ASAN_OPTIONS", for_github);
     for (const cg_setting *setting = cg_setting_table; is_whole && setting->variable; setting++)
         is_whole = put_variable(&out, setting->variable, for_github);
     if (!is_whole)

@@ -38,9 +38,16 @@ static bool add_to_list(const char *variable, const char *entry, bool in_front) 
     return added;
 }
 
+/* gcc's ASan stops a program unless it is the first library loaded. The shim's own
+ * __asan_default_options turns that check off, but a program may define the function too. */
+static bool allow_asan_after_shim(void) {
+    return cg_contains(getenv("ASAN_OPTIONS"), "verify_asan_link_order") ||
+           add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+}
+
 bool cg_preload_library(void) {
     char path[PATH_MAX];
-    if (!find_library(path))
+    if (!find_library(path) || !allow_asan_after_shim())
         return false;
     if (strpbrk(path, ":;")) {
         cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);

@@ -5,8 +5,8 @@
 
 #define CG_LIBRARY "libcudaguard.so"
 
-/* Sets LD_PRELOAD, and LD_LIBRARY_PATH too if the library's path has a space. What they held is
- * kept. Complains and returns false if it cannot. */
+/* Sets LD_PRELOAD and ASAN_OPTIONS, and LD_LIBRARY_PATH too if the library's path has a space. What
+ * they held is kept. Complains and returns false if it cannot. */
 bool cg_preload_library(void);
 
 /* Sets the variable from its flag. Complains and returns false if the value is not accepted. */
