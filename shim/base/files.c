@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -107,12 +106,8 @@ bool cg_append_file(const char *path, const char *data, size_t length) {
     return write_file(path, O_APPEND, 0666, data, length);
 }
 
-static bool replace_file(const char *path, mode_t mode, const char *data, size_t length) {
-    char partial[PATH_MAX];
-    if (snprintf(partial, sizeof partial, "%s.partial", path) >= (int)sizeof partial) {
-        errno = ENAMETOOLONG;
-        return false;
-    }
+static bool replace_file(const char *path, const char *partial, mode_t mode, const char *data,
+                         size_t length) {
     if (write_file(partial, O_TRUNC | O_NOFOLLOW, mode, data, length) && rename(partial, path) == 0)
         return true;
     int error = errno;
@@ -121,12 +116,21 @@ static bool replace_file(const char *path, mode_t mode, const char *data, size_t
     return false;
 }
 
-bool cg_replace_file(const char *path, const char *data, size_t length) {
-    return replace_file(path, 0666, data, length);
+bool cg_name_partial_file(const char *path, char partial[PATH_MAX]) {
+    if (snprintf(partial, PATH_MAX, "%s.partial", path) < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
 }
 
-bool cg_replace_private_file(const char *path, const char *data, size_t length) {
-    return replace_file(path, 0600, data, length);
+bool cg_replace_file(const char *path, const char *data, size_t length) {
+    char partial[PATH_MAX];
+    return cg_name_partial_file(path, partial) && replace_file(path, partial, 0666, data, length);
+}
+
+bool cg_replace_private_file(const char *path, const char *partial, const char *data,
+                             size_t length) {
+    return replace_file(path, partial, 0600, data, length);
 }
 
 bool cg_make_folder(const char *path) {

@@ -2,6 +2,8 @@
  * on, and a closed pipe or a file size limit raises no signal. Failures set errno. */
 #pragma once
 
+#include <limits.h>
+
 #include "base/buffer.h"
 
 typedef struct {
@@ -22,7 +24,12 @@ bool cg_append_file(const char *path, const char *data, size_t length);
 
 /* A reader sees the old content or the new, never a part. */
 bool cg_replace_file(const char *path, const char *data, size_t length);
-bool cg_replace_private_file(const char *path, const char *data, size_t length);
+
+/* The same for a file that only its user may read. It is written through `partial`, which the
+ * caller names beforehand, so this needs little stack and is safe in a signal handler. */
+bool cg_replace_private_file(const char *path, const char *partial, const char *data,
+                             size_t length);
+bool cg_name_partial_file(const char *path, char partial[PATH_MAX]);
 
 /* Creates a folder and its parents. */
 bool cg_make_folder(const char *path);

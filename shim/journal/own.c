@@ -31,6 +31,8 @@ static char path[sizeof(cg_journal_folder) + sizeof name];
 
 static cg_lock copy_lock;
 static bool has_copy;
+/* Named when the journal starts, because _exit may have no stack for it. "" if none is kept. */
+static char copy_path[PATH_MAX], partial_copy_path[PATH_MAX];
 
 static bool map_memory(char *start, size_t size) {
     return mmap(start, size, PROT_READ | PROT_WRITE,
@@ -91,6 +93,14 @@ static void create_file(char *start) {
         unlink(path);
 }
 
+static void name_copy(const cg_settings *settings) {
+    copy_path[0] = '\0';
+    if (settings->out && settings->journal)
+        snprintf(copy_path, sizeof copy_path, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
+    if (!cg_name_partial_file(copy_path, partial_copy_path))
+        copy_path[0] = '\0';
+}
+
 static void create_journal(void) {
     cg_journal *journal = mmap(NULL, CG_JOURNAL_SIZE, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -99,6 +109,7 @@ static void create_journal(void) {
     const cg_settings *settings = cg_get_settings();
     cg_process process = cg_probe_process();
     name = cg_own_file_name();
+    name_copy(settings);
     create_file((char *)journal);
     used = sizeof *journal;
     journal->pid = process.pid;
@@ -114,33 +125,29 @@ static void create_journal(void) {
 }
 
 /* Other threads are using the header meanwhile. */
-static bool write_tally(const char *copy) {
-    uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
+static const char *copy_tally(void) {
+    static uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
     const _Atomic uint32_t *live = cg_own_item(0);
     for (size_t i = 0; i < CG_COUNT(words); i++)
         words[i] = atomic_load_explicit(&live[i], memory_order_relaxed);
-    return cg_replace_private_file(copy, (const char *)words, sizeof words);
+    return (const char *)words;
 }
 
-/* A size of 0 removes the copy. A whole one may be torn, which its readers allow for. */
+/* A size of 0 removes the copy. A whole one may be torn, which its readers allow for. The caller
+ * holds copy_lock. */
 static bool keep_copy(size_t size) {
-    const cg_settings *settings = cg_get_settings();
-    char copy[PATH_MAX];
-    if (!settings->out || !settings->journal)
-        return true;
-    snprintf(copy, sizeof copy, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
     if (size == 0 && has_copy)
-        unlink(copy);
-    has_copy = size > 0;
-    if (size == 0 || !cg_make_folder(settings->out))
-        return size == 0;
-    return size == CG_JOURNAL_TALLY_SIZE ? write_tally(copy)
-                                         : cg_replace_private_file(copy, cg_own_item(0), size);
+        unlink(copy_path);
+    has_copy = size > 0 && copy_path[0];
+    return has_copy && cg_replace_private_file(
+                           copy_path, partial_copy_path,
+                           size == CG_JOURNAL_TALLY_SIZE ? copy_tally() : cg_own_item(0), size);
 }
 
 void cg_update_journal_copy(void) {
     int state = cg_lock_for_files(&copy_lock);
-    if (used && !cg_own_journal()->has_exited)
+    if (used && !cg_own_journal()->has_exited && copy_path[0] &&
+        cg_make_folder(cg_get_settings()->out))
         keep_copy(cg_has_overdue(cg_own_view()) ? used : CG_JOURNAL_TALLY_SIZE);
     cg_unlock_after_files(&copy_lock, state);
 }

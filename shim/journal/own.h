@@ -36,7 +36,8 @@ bool cg_journal_is_nearly_full(void);
  * of the header is, which ties the journal to that folder and to no later one of the same name. */
 void cg_update_journal_copy(void);
 
-/* Removes the journal, and leaves `cudaguard run` what it needs. Safe in a signal handler. */
+/* Removes the journal, and leaves `cudaguard run` what it needs. Safe in a signal handler, and
+ * uses less than 1 KiB of stack. */
 void cg_end_journal(int exit_status);
 
 void cg_journal_after_fork(void);

@@ -88,3 +88,7 @@ add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)
 add_executable(asan-options asan_options.c)
 target_link_libraries(asan-options -fsanitize=address)
 target_compile_options(asan-options PRIVATE -fsanitize=address)
+
+# Bound at start-up, because the loader's lazy binding would be counted as the stack of _exit.
+add_executable(endings endings.c)
+target_link_libraries(endings sim_runtime_13 -Wl,-z,now)

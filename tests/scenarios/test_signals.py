@@ -130,7 +130,7 @@ def in_pid_namespace():
 
 
 def test_orphans_are_reaped():
-    """As PID 1. Where namespaces are forbidden, a subreaper is given the orphans in the same way."""
+    """As PID 1. Where namespaces are forbidden, a subreaper is given the orphans too."""
     subreaper = "import ctypes, os, sys; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0); "
     subreaper += "os.execv(sys.argv[1], sys.argv[1:])"
     # A zombie can still be signalled.
