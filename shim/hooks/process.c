@@ -55,6 +55,11 @@ static void at_exit(int status, void *unused) {
     cg_end_journal(status & 0xff);
 }
 
+/* Its handlers are not given the status. */
+static void on_quick_exit(void) {
+    cg_end_journal(0);
+}
+
 static void (*next_exit)(int);
 
 /* Python's multiprocessing ends its workers this way, and they must not look killed. */
@@ -75,6 +80,7 @@ __attribute__((constructor)) static void start(void) {
     next_exit = (void (*)(int))cg_resolve_target(NULL, &(cg_import){"_exit", NULL}, NULL);
     pthread_atfork(before_fork, in_parent, in_child);
     on_exit(at_exit, NULL);
+    at_quick_exit(on_quick_exit);
     errno = saved_errno;
 }
 

@@ -3,18 +3,23 @@
  * The header is followed by items. Change the magic number with any change of layout. */
 #pragma once
 
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/settings.h"
 
-#define CG_JOURNAL_MAGIC UINT64_C(0x31304c4e524a4743) /* "CGJRNL01" */
+#define CG_JOURNAL_MAGIC UINT64_C(0x32304c4e524a4743) /* "CGJRNL02" */
 #define CG_JOURNAL_SUFFIX ".journal"
 #define CG_JOURNAL_SIZE (12 << 20)
 #define CG_LARGEST_JOURNAL_FILE (4 << 20) /* the rest is ordinary memory */
 #define CG_MOST_STREAMS 512
 #define CG_MOST_THREADS 1024
 #define CG_RING_SIZE 2048
-#define CG_KILLED_STATUS 128 /* above this, a process says that a signal stopped it */
+
+/* By the shell's custom, 128 + N says that signal N stopped the process. 255 is exit(-1). */
+static inline int cg_signal_in_status(int status) {
+    return status > 128 && status < 128 + NSIG ? status - 128 : 0;
+}
 
 /* An offset from the start of the journal, or 0 for none. A cg_item_header lies before it. */
 typedef uint32_t cg_item;
@@ -58,6 +63,7 @@ typedef struct {
     atomic_bool has_faulted;
     bool has_exited;
     uint8_t exit_status;
+    atomic_int pending_execs; /* above 0 for good, once one has succeeded */
     int32_t pid, rank;
     uint64_t wait_limit;
     uint64_t launches_at_exit;

@@ -217,7 +217,7 @@ void cg_end_journal(int exit_status) {
     journal->exit_time = time(NULL);
     journal->has_exited = true;
     bool is_for_run = journal->run[0];
-    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > CG_KILLED_STATUS);
+    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || cg_signal_in_status(exit_status));
     bool is_kept = false;
     if (cg_lock_try(&copy_lock)) {
         is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);
@@ -225,6 +225,12 @@ void cg_end_journal(int exit_status) {
     }
     if (file_size && (is_kept || !is_for_run))
         unlink(path);
+}
+
+void cg_count_exec(int change) {
+    cg_journal *journal = cg_own_journal();
+    if (journal->pid == getpid())
+        journal->pending_execs += change;
 }
 
 void cg_journal_after_fork(void) {

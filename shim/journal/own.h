@@ -40,4 +40,8 @@ void cg_update_journal_copy(void);
  * uses less than 1 KiB of stack. */
 void cg_end_journal(int exit_status);
 
+/* Call with 1 before an exec, and with -1 if it returns. Safe in a signal handler, and in a child
+ * of vfork. Keeps errno. */
+void cg_count_exec(int change);
+
 void cg_journal_after_fork(void);

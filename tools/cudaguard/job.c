@@ -159,6 +159,7 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
             stop_job(&job);
         cg_await_signals(&job.signals, cg_now()); /* the job may have answered one first */
         result.pid = job.pid;
+        result.received = job.signals.received;
         result.told_to_stop_at = job.signals.told_to_stop_at;
         result.signal = job.has_ended && WIFSIGNALED(job.status) ? WTERMSIG(job.status) : 0;
         result.status = job.has_ended && WIFEXITED(job.status) ? WEXITSTATUS(job.status) : 0;

@@ -1,6 +1,8 @@
 /* Runs a command as a shell would, and forwards signals to it. */
 #pragma once
 
+#include <signal.h>
+
 #include "relay.h"
 
 enum {
@@ -14,6 +16,7 @@ typedef struct {
     int pid;
     int status; /* the exit status, unless a signal ended it */
     int signal;
+    sigset_t received; /* by `run`, while the job ran */
     bool timed_out;
     int64_t told_to_stop_at; /* by the time-out or a signal; seconds since 1970, or 0 */
     char **command;

@@ -58,7 +58,7 @@ static bool read_options(char **argv, const char **folder, cg_format **write) {
 static void read_journal(const cg_journal_copy *journal, void *hangs) {
     bool was_stopped = cg_was_stopped(journal);
     if ((was_stopped || journal->is_live) && !cg_find_hangs(journal, hangs) && was_stopped)
-        cg_note_stop(journal, hangs);
+        cg_note_stop(journal, NULL, hangs);
 }
 
 static int print_story(const cg_stored *stored, const cg_findings *from_journals,

@@ -59,6 +59,7 @@ static void cancel_opposites(cg_signals *signals, int number) {
 
 static void take_own(cg_signals *signals, const struct signalfd_siginfo *info) {
     int number = (int)info->ssi_signo;
+    sigaddset(&signals->received, number);
     if (number == SIGCONT || is_stop(number)) {
         signals->stop_signal = number == SIGCONT ? 0 : number;
         cancel_opposites(signals, number);
@@ -146,6 +147,7 @@ bool cg_start_signals(cg_signals *signals, char **command) {
     sigset_t all;
     sigfillset(&all);
     *signals = (cg_signals){.listener = cg_start_group_listener(command)};
+    sigemptyset(&signals->received);
     signals->descriptor = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
     return signals->descriptor >= 0;
 }

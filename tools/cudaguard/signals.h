@@ -11,6 +11,7 @@ typedef struct {
     struct cg_queued_signal *queue; /* oldest first */
     size_t count, capacity;
 
+    sigset_t received;
     int stop_signal; /* the SIGTSTP, SIGTTIN or SIGTTOU that no SIGCONT has followed, or 0 */
     int64_t told_to_stop_at; /* by SIGTERM or SIGINT; seconds since 1970, or 0 */
 } cg_signals;

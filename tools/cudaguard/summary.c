@@ -6,7 +6,9 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "crash.h"
 #include "formats/formats.h"
+#include "merge/hangs.h"
 #include "report/deliver.h"
 
 static void print_to_stderr(cg_buffer *text) {
@@ -62,6 +64,15 @@ static cg_findings choose_told(const cg_summary *summary) {
     return told;
 }
 
+/* There is no note of a command that had not started CUDA, or that had an error as well. */
+static void print_crash(const cg_findings *told, const cg_job_result *job) {
+    for (size_t i = 0; i < told->count; i++)
+        if (cg_starts_with(told->items[i]->headline, CG_CRASHED))
+            return;
+    if (cg_job_crash(job))
+        cg_complain("the job " CG_CRASHED "%s", cg_job_crash(job));
+}
+
 static void print_count(const cg_summary *summary, const cg_job_result *job) {
     const cg_settings *settings = cg_get_settings();
     bool has_error = cg_count_errors(&summary->story) > 0;
@@ -103,6 +114,7 @@ void cg_print_summary(const cg_summary *summary, const cg_job_result *job) {
             cg_write_chapter(&text, &told, i, &style);
         print_to_stderr(&text);
     }
+    print_crash(&told, job);
     free((void *)told.items);
     print_count(summary, job);
 }

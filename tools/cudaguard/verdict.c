@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "crash.h"
 #include "diagnose/allocator_message.h"
 #include "log/conclude.h"
 #include "machine/complete.h"
@@ -25,6 +26,7 @@ typedef struct {
     cg_findings in_output;
     cg_hangs from_journals;
     cg_findings aftermath;
+    size_t ended_without_exit; /* processes */
 
     /* These borrow from those above. */
     cg_findings own;       /* what `run` itself has found */
@@ -80,24 +82,40 @@ static bool has_error_of(const cg_findings *findings, const cg_journal *journal)
     return false;
 }
 
-static void weigh_journal(const cg_journal_copy *journal, void *context) {
+static void count_journal(const cg_journal_copy *journal, void *context) {
     verdict *so_far = context;
-    const cg_job_result *job = so_far->job;
     uint64_t launches = cg_count_launches(journal->view);
     so_far->summary.saw_cuda_start = true;
     so_far->summary.launches += launches;
     so_far->summary.processes += launches > 0;
-    if (!cg_job_failed(job))
-        return;
-    /* A process may answer SIGTERM with any status, or outlive the shell that was killed. */
+    so_far->ended_without_exit += cg_ended_without_exit(journal);
+}
+
+static bool is_command(const cg_job_result *job, const char *host, int pid) {
+    return pid == job->pid && cg_equal(host, cg_probe_process().host);
+}
+
+/* For a job that failed. */
+static void weigh_journal(const cg_journal_copy *journal, void *context) {
+    verdict *so_far = context;
+    const cg_job_result *job = so_far->job;
     const cg_journal *header = journal->view.header;
+    /* A process may answer SIGTERM with any status, or outlive the shell that was killed. */
     bool obeyed = job->told_to_stop_at && header->exit_time >= job->told_to_stop_at;
     bool outlived = journal->is_live && (job->signal || job->timed_out);
-    if (!cg_was_stopped(journal) && !obeyed && !outlived)
+    /* A bare system call passes the hooks by, but `run` knows how its own child ended. */
+    bool was_stopped = cg_ended_without_exit(journal) && is_command(job, header->host, header->pid)
+                           ? job->signal || job->told_to_stop_at
+                           : cg_was_stopped(journal);
+    if (!was_stopped && !obeyed && !outlived)
         return;
-    if (!cg_find_hangs(journal, &so_far->from_journals) && cg_was_stopped(journal) &&
-        !has_error_of(&so_far->summary.story, header))
-        cg_note_stop(journal, &so_far->from_journals);
+    if (cg_find_hangs(journal, &so_far->from_journals) || !was_stopped ||
+        has_error_of(&so_far->summary.story, header))
+        return;
+    const char *crash = header->has_exited
+                            ? NULL
+                            : cg_process_crash(job, header->pid, so_far->ended_without_exit == 1);
+    cg_note_stop(journal, crash, &so_far->from_journals);
 }
 
 static void adopt(verdict *so_far, cg_finding *finding) {
@@ -199,7 +217,9 @@ static void conclude(verdict *so_far, const char *folder) {
         settle_held_errors(so_far, &so_far->stored.files[i]);
     cg_list_stored(&so_far->stored, story);
 
-    cg_visit_journals(folder, so_far->run, weigh_journal, so_far);
+    cg_visit_journals(folder, so_far->run, count_journal, so_far);
+    if (cg_job_failed(so_far->job))
+        cg_visit_journals(folder, so_far->run, weigh_journal, so_far);
     for (size_t i = 0; i < so_far->from_journals.findings.count; i++)
         adopt(so_far, so_far->from_journals.findings.items[i]);
     if (cg_job_failed(so_far->job))

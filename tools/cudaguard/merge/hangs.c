@@ -41,12 +41,12 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* Returns a finding that is yet to be explained, or NULL if the process has joined an equal one. */
-static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *cause, cg_item kernel,
-                         const cg_site_item *site) {
+static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *cause,
+                         const char *crash, cg_item kernel, const cg_site_item *site) {
     const cg_journal *journal = view.header;
     cg_trace *trace = cg_read_trace(view, site);
     uint64_t key = hash_text(hash_text(cg_trace_hash(trace), cause), journal->run);
-    key = hash_text(key, cg_view_text(view, kernel));
+    key = hash_text(hash_text(key, crash), cg_view_text(view, kernel));
     size_t slot = key % CG_REMEMBERED_HANGS;
     cg_finding *finding = NULL;
     if (hangs->known[slot].finding && hangs->known[slot].key == key) {
@@ -132,33 +132,44 @@ bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
     for (const cg_stream_marks *stream = next_overdue(view.header, 0); stream;
          stream = next_overdue(view.header, stream->overdue)) {
         const cg_site_item *site = cg_view_site(view, stream->overdue_site);
-        cg_finding *finding = begin(hangs, view, "launch.hang", site ? site->kernel_name : 0, site);
+        cg_finding *finding =
+            begin(hangs, view, "launch.hang", NULL, site ? site->kernel_name : 0, site);
         if (finding)
             explain_hang(journal, stream, finding);
     }
     return cg_has_overdue(view);
 }
 
-void cg_note_stop(const cg_journal_copy *journal, cg_hangs *hangs) {
+void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs) {
     cg_journal_view view = journal->view;
     const cg_thread_page *page = last_page(view);
     cg_finding *finding = view.header->has_faulted
                               ? NULL
-                              : begin(hangs, view, "job.stopped", page->last_kernel,
+                              : begin(hangs, view, "job.stopped", crash, page->last_kernel,
                                       cg_view_site(view, page->last_site));
     if (!finding)
         return;
     finding->severity = CG_NOTE;
-    cg_set_headline(finding, "stopped by a signal%s%s",
-                    finding->kernel ? "; the last kernel launched was " : "",
+    cg_set_headline(finding, "%s%s%s%s", crash ? CG_CRASHED : "stopped by a signal",
+                    crash ? crash : "", finding->kernel ? "; the last kernel launched was " : "",
                     cg_plain_name(finding->kernel).text);
-    cg_add_note(finding, "No kernel was seen unfinished past the wait bound.%s",
-                view.header->mode == CG_MODE_SYNC + 1 ? "" : " Only sync mode looks for that.");
+    if (crash)
+        cg_add_note(finding,
+                    "The crash was in host code, and the last kernel need not be to blame. To "
+                    "find the line, use gdb, or python -X faulthandler.");
+    else
+        cg_add_note(finding, "No kernel was seen unfinished past the wait bound.%s",
+                    view.header->mode == CG_MODE_SYNC + 1 ? "" : " Only sync mode looks for that.");
+}
+
+bool cg_ended_without_exit(const cg_journal_copy *journal) {
+    const cg_journal *header = journal->view.header;
+    /* A tally may be that of a healthy process on another host. */
+    return !header->has_exited && !header->pending_execs && !journal->is_live && !journal->is_tally;
 }
 
 bool cg_was_stopped(const cg_journal_copy *journal) {
     const cg_journal *header = journal->view.header;
-    if (header->has_exited)
-        return header->exit_status > CG_KILLED_STATUS;
-    return !journal->is_live && !journal->is_tally; /* that may be from a healthy host */
+    return header->has_exited ? cg_signal_in_status(header->exit_status) != 0
+                              : cg_ended_without_exit(journal);
 }
