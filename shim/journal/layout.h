@@ -15,6 +15,7 @@
 #define CG_MOST_STREAMS 512
 #define CG_MOST_THREADS 1024
 #define CG_RING_SIZE 2048
+#define CG_RUN_ID_SIZE 128
 
 /* By the shell's custom, 128 + N says that signal N stopped the process. 255 is exit(-1). */
 static inline int cg_signal_in_status(int status) {
@@ -61,6 +62,7 @@ typedef struct {
     atomic_int mode;           /* one more than a cg_mode, or 0 until the setting is read */
     atomic_bool delay_is_over; /* that of CUDAGUARD_SYNC_AFTER */
     atomic_bool has_faulted;
+    atomic_bool has_error; /* so `run` can tell that a findings file is missing */
     bool has_exited;
     uint8_t exit_status;
     atomic_int pending_execs; /* above 0 for good, once one has succeeded */
@@ -68,7 +70,7 @@ typedef struct {
     uint64_t wait_limit;
     uint64_t launches_at_exit;
     int64_t exit_time; /* seconds since 1970 */
-    char host[72], run[40];
+    char host[72], run[CG_RUN_ID_SIZE];
 
     /* A tally, which a process with nothing to tell leaves, has only what is above. */
     cg_item out;

@@ -120,6 +120,7 @@ static void create_journal(void) {
     journal->out = add_text(journal, settings->out);
     journal->mode = unstarted.mode;
     journal->delay_is_over = unstarted.delay_is_over;
+    journal->has_error = unstarted.has_error;
     journal->magic = CG_JOURNAL_MAGIC;
     cg_current_journal = journal;
 }
@@ -223,7 +224,8 @@ void cg_end_journal(int exit_status) {
         is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);
         cg_lock_release(&copy_lock);
     }
-    if (file_size && (is_kept || !is_for_run))
+    /* The folder may not be the one that `run` reads, or may be gone by then. */
+    if (file_size && (!is_for_run || (is_kept && !journal->has_error)))
         unlink(path);
 }
 
@@ -245,6 +247,7 @@ void cg_journal_after_fork(void) {
         map_memory((char *)parents, CG_JOURNAL_SIZE);
         memset(buckets, 0, sizeof buckets);
     }
+    unstarted.has_error = false;
     used = file_size = 0;
     was_started = file_can_grow = has_copy = false;
 }

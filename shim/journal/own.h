@@ -19,6 +19,11 @@ cg_journal_view cg_own_view(void);
 /* Call when the process has started CUDA. Does nothing a second time. */
 void cg_start_journal(void);
 
+/* Call for each error finding, whether or not it could be stored. Takes no lock. */
+static inline void cg_journal_note_error(void) {
+    cg_own_journal()->has_error = true;
+}
+
 /* Also ends the delay of CUDAGUARD_SYNC_AFTER. */
 void cg_set_mode(cg_mode mode);
 

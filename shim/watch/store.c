@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "journal/own.h"
 #include "probe/process.h"
 #include "report/json.h"
 
@@ -14,6 +15,9 @@ static char findings_file[PATH_MAX];
 bool cg_store_findings(cg_finding *const *findings, size_t count) {
     static bool complained;
     const char *folder = cg_get_settings()->out;
+    for (size_t i = 0; i < count; i++)
+        if (findings[i]->severity == CG_ERROR)
+            cg_journal_note_error();
     if (!folder)
         return true;
     if (!findings_file[0])

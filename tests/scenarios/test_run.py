@@ -91,6 +91,69 @@ def test_strict():
     )
 
 
+REFUSED = (PROGRAMS / "faults", "empty-grid")
+
+
+def test_strict_with_a_folder_that_cannot_be_written():
+    options = ["--strict", "--out", "/dev/null/out"]
+    result = cudaguard("run", *options, *REFUSED)
+    assert result.status == 1 and "found no CUDA error" not in result.stderr
+    assert "the findings will not be kept" in result.stderr
+    assert cudaguard("run", *options, PROGRAMS / "stress", "many", 1).status == 0
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'ulimit -f 0; "$@"',
+        'rmdir $CUDAGUARD_OUT; touch $CUDAGUARD_OUT; "$@" 2>/dev/null',
+        '"$@"; rm -r $CUDAGUARD_OUT',
+        '"$@"; truncate -s 100 $CUDAGUARD_OUT/*.json',
+        'CUDAGUARD_OUT=elsewhere "$@"',
+    ],
+)
+@pytest.mark.parametrize("under", [[], [COMMAND, "run"]], ids=["once", "nested"])
+def test_strict_when_the_findings_are_lost(tmp_path, script, under):
+    job = [*under, "sh", "-c", script + "; true", "sh", *REFUSED]
+    result = cudaguard("run", "--strict", "--out", "out", *job, cwd=tmp_path)
+    assert result.status == 1 and "found no CUDA error" not in result.stderr
+    assert "missing from this summary" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        [COMMAND, "run"],
+        [COMMAND, "run", "--out", "inner"],
+        ["env", "CUDAGUARD_OUT=", COMMAND, "run"],
+        [COMMAND, "run", "--out", "inner", COMMAND, "run", COMMAND, "run", "--out", "innermost"],
+    ],
+)
+def test_a_nested_run_hides_nothing(tmp_path, inner):
+    result = cudaguard("run", "--strict", *inner, *REFUSED, cwd=tmp_path)
+    assert (result.status, result.reports, result.error["cause"]) == (1, 1, "launch.configuration")
+    assert "missing" not in result.stderr
+
+    job = (PROGRAMS / "stress", "many", 30)
+    result = cudaguard("run", "--strict", "--out", "outer", *inner, *job, cwd=tmp_path)
+    counts = "cudaguard: watched 30 launches, and found no CUDA error\n"
+    assert (result.status, result.stderr) == (0, counts * (1 + inner.count("run")))
+    assert not list(tmp_path.rglob("*.journal"))
+
+
+@pytest.mark.parametrize("options", [[], ["--out", "inner"]])
+def test_what_a_nested_run_finds_itself_is_passed_on_once(tmp_path, options):
+    job = (PROGRAMS / "endings", "raise", int(signal.SIGSEGV))
+    result = cudaguard("run", COMMAND, "run", *options, *job, cwd=tmp_path)
+    assert [note["headline"].split(";")[0] for note in result.findings] == ["crashed with SIGSEGV"]
+    assert result.stderr.count("watched 1 launch") == 2
+
+
+def test_a_nested_run_is_not_blamed_for_an_earlier_one():
+    script = f"{COMMAND} run {REFUSED[0]} {REFUSED[1]}; {COMMAND} run --strict true; echo status $?"
+    assert cudaguard("run", "sh", "-c", script).stdout.endswith("status 0\n")
+
+
 def test_flags_become_variables(tmp_path):
     flags = ["--mode=off", "--out", "o", "--wait", "3", "--"]
     show = "echo $CUDAGUARD_MODE $CUDAGUARD_OUT $CUDAGUARD_WAIT"

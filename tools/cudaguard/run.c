@@ -1,18 +1,12 @@
 /* cudaguard run: a job under the shim. */
-#include <ftw.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/settings.h"
 #include "commands.h"
 #include "guard.h"
 #include "job.h"
-#include "probe/process.h"
 #include "verdict.h"
 
 typedef struct {
@@ -78,44 +72,17 @@ static bool read_options(char **arguments, options *chosen) {
     return true;
 }
 
-static bool make_scratch_folder(char path[PATH_MAX]) {
-    const char *parents[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
-    for (size_t i = 0; i < CG_COUNT(parents); i++) {
-        snprintf(path, PATH_MAX, "%s/cudaguard-XXXXXX", parents[i] ? parents[i] : "");
-        if (cg_starts_with(parents[i], "/") && mkdtemp(path))
-            return true;
-    }
-    return false;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
 static int run_guarded(const options *chosen) {
-    const cg_settings *settings = cg_get_settings();
-    char scratch[PATH_MAX];
-    bool has_scratch = !settings->out && make_scratch_folder(scratch);
-    const char *folder = has_scratch ? scratch : settings->out;
-    cg_process process = cg_probe_process();
-    char run[32];
-    snprintf(run, sizeof run, "%016" PRIx64, cg_hash(cg_now(), &process, sizeof process));
-    /* Absolute, because the job's processes may start in other folders. */
-    if (folder) {
-        cg_make_folder(folder); /* for `report`, even if the job leaves nothing */
-        setenv("CUDAGUARD_OUT", folder, 1);
-        setenv(CG_RUN_VARIABLE, run, 1);
+    cg_run_context run;
+    cg_open_run_context(&run);
+    if (chosen->strict && !run.folder) {
+        cg_complain("--strict needs a folder for the findings. Give --out DIR, or set TMPDIR.");
+        return CG_EXIT_RUN_FAILED;
     }
-    if (settings->log)
-        setenv("CUDAGUARD_LOG", settings->log, 1);
-
     cg_job_result job = cg_run_job(chosen->command, chosen->timeout);
-    bool has_error = cg_give_verdict(folder, run, &job);
+    bool has_error = cg_give_verdict(&run, &job);
     free(job.output.tail);
-    if (has_scratch)
-        nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    cg_close_run_context(&run);
 
     if (job.timed_out)
         return CG_EXIT_TIMED_OUT;

@@ -75,7 +75,7 @@ static void print_crash(const cg_findings *told, const cg_job_result *job) {
 
 static void print_count(const cg_summary *summary, const cg_job_result *job) {
     const cg_settings *settings = cg_get_settings();
-    bool has_error = cg_count_errors(&summary->story) > 0;
+    bool has_error = cg_count_errors(&summary->story) > 0 || summary->error_is_missing;
     bool never_started = job->status == CG_EXIT_NOT_FOUND || job->status == CG_EXIT_NOT_EXECUTABLE;
     char processes[48] = "";
     if (summary->processes > 1)
@@ -114,6 +114,9 @@ void cg_print_summary(const cg_summary *summary, const cg_job_result *job) {
             cg_write_chapter(&text, &told, i, &style);
         print_to_stderr(&text);
     }
+    if (summary->error_is_missing)
+        cg_complain("a process had an error that is missing from this summary: its findings file "
+                    "was not written, or is gone. Its report is in the job's output or the log.");
     print_crash(&told, job);
     free((void *)told.items);
     print_count(summary, job);

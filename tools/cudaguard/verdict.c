@@ -13,14 +13,18 @@
 #include "merge/hangs.h"
 #include "merge/stored.h"
 #include "merge/story.h"
+#include "nested_run.h"
 #include "probe/process.h"
 #include "report/deliver.h"
 #include "summary.h"
 
 #define MOST_LATE_REPORTS 3
+#define CANNOT_WRITE                                                            \
+    "cudaguard: cannot write to CUDAGUARD_OUT=" /* from the shim, with an error \
+                                                 */
 
 typedef struct {
-    const char *run;
+    const cg_run_context *run;
     const cg_job_result *job;
     cg_stored stored;
     cg_findings in_output;
@@ -89,6 +93,8 @@ static void count_journal(const cg_journal_copy *journal, void *context) {
     so_far->summary.launches += launches;
     so_far->summary.processes += launches > 0;
     so_far->ended_without_exit += cg_ended_without_exit(journal);
+    so_far->summary.error_is_missing |= journal->view.header->has_error &&
+                                        !has_error_of(&so_far->summary.story, journal->view.header);
 }
 
 static bool is_command(const cg_job_result *job, const char *host, int pid) {
@@ -121,7 +127,7 @@ static void weigh_journal(const cg_journal_copy *journal, void *context) {
 static void adopt(verdict *so_far, cg_finding *finding) {
     if (!finding->time)
         finding->time = cg_arena_copy(&finding->arena, cg_probe_process().time);
-    finding->run = so_far->run;
+    finding->run = so_far->run->id;
     cg_append_findings(&so_far->own, &finding, 1);
 }
 
@@ -147,12 +153,19 @@ static void judge_output(verdict *so_far) {
             adopt(so_far, so_far->aftermath.items[i]);
 }
 
-static bool save_own(const verdict *so_far, const char *folder) {
+static bool save_own(const verdict *so_far) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/run-%s.json", folder, so_far->run);
-    return so_far->own.count == 0 ||
-           (cg_make_folder(folder) &&
-            cg_save_findings_file(&(cg_findings_file){path, so_far->own.items, so_far->own.count}));
+    snprintf(path, sizeof path, "%s/run-%s.json", so_far->run->folder, so_far->run->id);
+    cg_findings_file file = {path, so_far->own.items, so_far->own.count};
+    if (file.count == 0)
+        return true;
+    cg_pass_on_findings(so_far->run, &file);
+    return cg_make_folder(so_far->run->folder) && cg_save_findings_file(&file);
+}
+
+static void pass_on_tally(const cg_journal_copy *journal, void *context) {
+    const verdict *so_far = context;
+    cg_pass_on_tally(so_far->run, journal, so_far->summary.error_is_missing);
 }
 
 /* The output of a job that ended well is not judged, but for this. */
@@ -207,19 +220,30 @@ static void print_late_reports(verdict *so_far, bool also_to_stderr) {
     }
 }
 
-static void conclude(verdict *so_far, const char *folder) {
-    cg_findings *story = &so_far->summary.story;
+static void read_evidence(verdict *so_far) {
+    const cg_run_context *run = so_far->run;
+    const char *output = so_far->job->output.tail;
+    char complaint[PATH_MAX + sizeof CANNOT_WRITE];
+    snprintf(complaint, sizeof complaint, CANNOT_WRITE "%s:", run->folder);
+    so_far->summary.error_is_missing = cg_contains(output, complaint);
     /* Where the shim's files could not be written, its reports are in the output already. */
-    if (!cg_contains(so_far->job->output.tail, "cudaguard: cannot write to CUDAGUARD_OUT"))
-        cg_explain_text(so_far->job->output.tail, &so_far->in_output);
-    cg_read_stored(folder, so_far->run, &so_far->stored);
-    for (size_t i = 0; i < so_far->stored.count; i++)
-        settle_held_errors(so_far, &so_far->stored.files[i]);
-    cg_list_stored(&so_far->stored, story);
+    if (!cg_contains(output, CANNOT_WRITE))
+        cg_explain_text(output, &so_far->in_output);
+    cg_read_stored(run->folder, run->id, &so_far->stored);
+    cg_list_stored(&so_far->stored, &so_far->summary.story);
+    cg_visit_journals(run->folder, run->id, count_journal, so_far);
+}
 
-    cg_visit_journals(folder, so_far->run, count_journal, so_far);
+static void conclude(verdict *so_far) {
+    const cg_run_context *run = so_far->run;
+    cg_findings *story = &so_far->summary.story;
+    read_evidence(so_far);
+    for (size_t i = 0; i < so_far->stored.count; i++) {
+        settle_held_errors(so_far, &so_far->stored.files[i]);
+        cg_pass_on_findings(run, &so_far->stored.files[i]);
+    }
     if (cg_job_failed(so_far->job))
-        cg_visit_journals(folder, so_far->run, weigh_journal, so_far);
+        cg_visit_journals(run->folder, run->id, weigh_journal, so_far);
     for (size_t i = 0; i < so_far->from_journals.findings.count; i++)
         adopt(so_far, so_far->from_journals.findings.items[i]);
     if (cg_job_failed(so_far->job))
@@ -228,20 +252,22 @@ static void conclude(verdict *so_far, const char *folder) {
     cg_order_findings(story);
     for (size_t i = 0; i < so_far->own.count; i++)
         cg_tidy_processes(so_far->own.items[i]);
-    bool saved = save_own(so_far, folder);
-    cg_remove_journals(folder, so_far->run);
+    bool saved = save_own(so_far);
+    if (run->outer_id)
+        cg_visit_journals(run->folder, run->id, pass_on_tally, so_far);
+    cg_remove_journals(run->folder, run->id);
 
     so_far->summary.mention = cg_count_errors(story) ? NULL : choose_mention(so_far);
     cg_fold_findings(story);
     print_late_reports(so_far, !saved);
 }
 
-bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job) {
+bool cg_give_verdict(const cg_run_context *run, const cg_job_result *job) {
     static verdict so_far; /* not freed, since the process is about to end */
-    so_far = (verdict){run, job, .summary.knows_launches = folder != NULL};
+    so_far = (verdict){run, job, .summary.knows_launches = run->folder != NULL};
     cg_begin_summary(job);
-    if (folder)
-        conclude(&so_far, folder);
+    if (run->folder)
+        conclude(&so_far);
     cg_print_summary(&so_far.summary, job);
-    return cg_count_errors(&so_far.summary.story) > 0;
+    return cg_count_errors(&so_far.summary.story) > 0 || so_far.summary.error_is_missing;
 }

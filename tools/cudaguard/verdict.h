@@ -2,8 +2,8 @@
 #pragma once
 
 #include "job.h"
+#include "run_context.h"
 
 /* Reads this run's findings and journals, settles the held errors now that the job's fate and
- * output are known, and prints the summary. Returns whether there is an error finding. `folder` is
- * NULL if the job had none. */
-bool cg_give_verdict(const char *folder, const char *run, const cg_job_result *job);
+ * output are known, and prints the summary. Returns whether the job had an error. */
+bool cg_give_verdict(const cg_run_context *run, const cg_job_result *job);

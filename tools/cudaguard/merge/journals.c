@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "journal/folder.h"
+#include "merge/run_id.h"
 
 typedef struct {
     const char *folder, *run;
@@ -30,7 +31,7 @@ static const char *read_content(int descriptor, size_t size, cg_journal_copy *co
 }
 
 const char *cg_read_journal(const char *path, cg_journal_copy *copy) {
-    *copy = (cg_journal_copy){0};
+    *copy = (cg_journal_copy){.path = path};
     size_t size;
     int descriptor = cg_open_regular(path, &size);
     if (descriptor < 0)
@@ -53,7 +54,7 @@ static void look_at(const char *path, void *context) {
     const char *problem = cg_read_journal(path, &journal);
     if (problem && !for_job->run)
         cg_complain("skipped %s: %s", path, problem);
-    if (!problem && (!for_job->run || cg_equal(journal.view.header->run, for_job->run))) {
+    if (!problem && (!for_job->run || cg_is_within_run(journal.view.header->run, for_job->run))) {
         if (for_job->visit)
             for_job->visit(&journal, for_job->context);
         else if (!journal.is_live)

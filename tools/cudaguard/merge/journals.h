@@ -4,6 +4,7 @@
 #include "journal/view.h"
 
 typedef struct {
+    const char *path; /* borrowed from whoever read it */
     cg_journal_view view;
     bool is_live; /* known to be: one from another host never is */
     bool is_tally;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "merge/run_id.h"
 
 typedef struct {
     const char *run;
@@ -24,7 +25,7 @@ static void read_one(const char *path, void *context) {
     const reading *to = context;
     cg_findings_file file;
     const char *problem = cg_read_findings_file(path, &file);
-    if (!problem && to->run && !(file.count && cg_equal(file.findings[0]->run, to->run)))
+    if (!problem && to->run && !(file.count && cg_is_within_run(file.findings[0]->run, to->run)))
         cg_free_findings_file(&file);
     else if (!problem)
         problem = keep(to->stored, &file);

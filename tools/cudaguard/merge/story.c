@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "merge/run_id.h"
+
 /* A folder may hold several jobs, and each host's `run` has an id of its own. */
 #define CLOCK_SKEW_SECONDS 60
 #define AFTERMATH_SECONDS (60 * 60) /* twice PyTorch's longest default time-out */
@@ -83,7 +85,7 @@ static time_t seconds_of(const cg_finding *finding) {
 }
 
 static bool follows_from(const cg_finding *finding, const cg_finding *error) {
-    bool is_same_run = cg_equal(finding->run, error->run);
+    bool is_same_run = cg_is_same_job(finding->run, error->run);
     /* Processes with no rank need not be waiting for each other. */
     bool needs_ranks =
         kind_of(finding) == HANG || (cg_equal(finding->cause, "job.stopped") && !is_same_run);
