@@ -215,3 +215,27 @@ def test_damaged_journals_never_crash_report(tmp_path):
     result = cudaguard("report", tmp_path)
     assert result.status == 1 and "launch.hang" in result.stdout
     assert all(line.startswith("cudaguard: skipped ") for line in result.stderr.splitlines())
+
+
+@pytest.mark.parametrize("size", [0, 1000])
+def test_a_truncated_journal_is_named(tmp_path, size):
+    with start(STUCK, "host", guard="run", CUDAGUARD_OUT=tmp_path) as job:
+        job.stdout.readline()
+        pid = await_launches(job.pid)["pid"]
+        journal = journal_of(pid)
+        os.truncate(journal, size)
+        for command in (["attach", pid], ["attach", "--mode", "off", pid], ["report", tmp_path]):
+            result = cudaguard(*command)
+            assert result.status == 2 and "the journal is truncated" in result.stderr
+            assert "has not started CUDA" not in result.stdout
+        job.terminate()
+        stderr = job.communicate(timeout=60)[1].decode()
+    assert f"the journal of process {pid} was truncated" in stderr and "no launches" not in stderr
+    assert (job.returncode, journal.exists()) == (-signal.SIGTERM, False)
+
+
+def test_run_outlives_a_process_that_dies_of_its_truncated_journal(tmp_path):
+    with start("sh", "-c", f"ulimit -c 0; {STUCK} told; exit 3", guard="run", cwd=tmp_path) as job:
+        os.truncate(journal_of(await_launches(job.pid)["pid"]), 0)
+        stderr = job.communicate(timeout=60)[1].decode()
+    assert job.returncode == 3 and "can end a process with SIGBUS" in stderr

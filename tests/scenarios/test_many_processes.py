@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 from harness import COMMAND, JOBS, PROGRAMS, TESTS, cudaguard, marked, place, run, story
@@ -130,6 +131,31 @@ def test_torn_and_foreign_files_are_named_and_skipped(tmp_path):
         path.name for path in before if path != whole
     ]
     assert sorted(tmp_path.iterdir()) == before
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("name", "content", "status"),
+    [
+        ("torn.json", '{"format": 1, "find', 2),
+        ("empty.json", "", 2),
+        ("newer.json", '{"format": 2, "findings": []}', 2),
+        ("torn.journal", "", 2),
+        ("config.json", '{"layers": 3}', 0),
+    ],
+)
+@pytest.mark.parametrize("form", ["text", "json", "junit", "markdown", "github"])
+def test_report_does_not_pass_what_it_could_not_read(tmp_path, name, content, status, form):
+    (tmp_path / name).write_text(content)
+    result = cudaguard("report", "--format", form, tmp_path)
+    assert result.status == status and name in result.stderr
+    assert bool(re.search("could not be read|unreadable", result.stdout)) == (status == 2)
+    assert status == 0 or not re.search("no (CUDA )?error", result.stdout)
+    if form == "junit":
+        suite = ElementTree.fromstring(result.stdout)[0]
+        assert len(suite.findall("*/error")) == int(suite.get("errors")) == (status == 2)
+    if form == "json":
+        assert len(json.loads(result.stdout).get("unreadable", [])) == (status == 2)
 
 
 @pytest.mark.sanitized

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -26,7 +25,7 @@ static void print_help(void) {
          "guarded.\n\n"
          "  --mode MODE  switch them to sync, trace or off\n"
          "  --json       print JSON\n\n"
-         "Exits 1 if a kernel is stuck.");
+         "Exits 1 if a kernel is stuck, or else 2 if a journal could not be read.");
 }
 
 static bool read_options(char **argv, options *chosen) {
@@ -52,18 +51,18 @@ static bool read_options(char **argv, options *chosen) {
     return chosen->pid != 0;
 }
 
+/* Written, not mapped: a mapping would raise SIGBUS if the file were truncated meanwhile. */
 static bool switch_mode(const char *path, cg_mode mode) {
-    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (descriptor < 0)
         return false;
-    cg_journal *journal =
-        mmap(NULL, CG_JOURNAL_TALLY_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    close(descriptor);
-    if (journal == MAP_FAILED)
-        return false;
-    cg_write_mode(journal, mode);
-    munmap(journal, CG_JOURNAL_TALLY_SIZE);
-    return true;
+    static cg_journal fields;
+    cg_write_mode(&fields, mode);
+    bool written =
+        pwrite(descriptor, &fields.delay_is_over, sizeof fields.delay_is_over,
+               offsetof(cg_journal, delay_is_over)) > 0 &&
+        pwrite(descriptor, &fields.mode, sizeof fields.mode, offsetof(cg_journal, mode)) > 0;
+    return close(descriptor) == 0 && written;
 }
 
 /* Returns whether its mode was switched. */
@@ -78,6 +77,9 @@ static bool look_into(const cg_live_process *process, const options *chosen, cg_
     if (problem)
         cg_complain("cannot read the journal of process %d: %s", process->pid, problem);
     json_t *facts = cg_describe_process(process, is_readable ? &journal : NULL);
+    if (problem)
+        json_object_set_new(facts, "journal_problem", json_string(problem));
+    hangs->findings.unreadable_files += problem != NULL;
     if (switched)
         json_object_set_new(facts, "new_mode", json_string(cg_mode_name(chosen->mode)));
     json_array_append_new(processes, facts);
@@ -174,7 +176,9 @@ int cg_command_attach(int argc, char **argv) {
     json_decref(facts);
     if (chosen.switches && !switched)
         cg_complain("no mode was switched: that takes a guarded process that has started CUDA");
-    return !worked || (chosen.switches && !switched) ? CG_EXIT_COULD_NOT_WORK
-           : story.count                             ? CG_EXIT_FOUND_ERROR
-                                                     : CG_EXIT_FOUND_NOTHING;
+    if (!worked || (chosen.switches && !switched))
+        return CG_EXIT_COULD_NOT_WORK;
+    return story.count                       ? CG_EXIT_FOUND_ERROR
+           : hangs.findings.unreadable_files ? CG_EXIT_COULD_NOT_WORK
+                                             : CG_EXIT_FOUND_NOTHING;
 }

@@ -142,7 +142,7 @@ static const char *read_findings(cg_findings_file *file) {
     const json_t *findings = json_object_get(file->document, "findings");
     json_int_t format = cg_number_at(file->document, "format");
     if (format < 1 || !json_is_array(findings))
-        return "not a findings file";
+        return CG_NOT_FINDINGS;
     if (format > CG_FORMAT_VERSION)
         return "written by a newer cudaguard";
     file->findings = (cg_finding **)calloc(json_array_size(findings) + 1, sizeof(cg_finding *));

@@ -4,6 +4,7 @@
 #include "report/finding.h"
 
 #define CG_LARGEST_FINDINGS_FILE (64 << 20)
+#define CG_NOT_FINDINGS "not a findings file" /* the problem with another program's JSON */
 
 typedef struct {
     char *path;

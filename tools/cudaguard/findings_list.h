@@ -6,6 +6,7 @@
 typedef struct {
     cg_finding **items;
     size_t count;
+    size_t unreadable_files; /* which may hold more */
 } cg_findings;
 
 /* Appends an empty finding. Returns NULL if memory has run out. */

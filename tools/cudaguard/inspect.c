@@ -7,14 +7,16 @@
 #include "findings_list.h"
 #include "report/json.h"
 #include "survey.h"
+#include "unreadable.h"
 
 typedef struct {
     bool json;
     int gpu; /* 0 if none was given */
     const char *gpu_name;
-    cg_buffer files, problems; /* as text or as JSON */
+    cg_buffer files; /* as text or as JSON */
+    cg_unreadable unreadable;
     cg_findings findings;
-    size_t file_count, failing, problem_count;
+    size_t file_count, failing;
 } inspection;
 
 static void print_help(void) {
@@ -56,15 +58,11 @@ static void put_json_archs(cg_buffer *out, const cg_arch_set *archs, bool ptx) {
     }
 }
 
-static void put_json_entry(cg_buffer *out, const char *path) {
-    cg_buffer_puts(out, out->length ? ",\n{\"path\": " : "\n{\"path\": ");
-    cg_buffer_put_json(out, path);
-}
-
 static void put_file_as_json(inspection *all, const char *path, const cg_code *code,
                              cg_coverage coverage) {
     cg_buffer *out = &all->files;
-    put_json_entry(out, path);
+    cg_buffer_puts(out, out->length ? ",\n{\"path\": " : "\n{\"path\": ");
+    cg_buffer_put_json(out, path);
     cg_buffer_puts(out, ", \"sass\": [");
     put_json_archs(out, &code->all, false);
     cg_buffer_puts(out, "], \"ptx\": [");
@@ -118,22 +116,17 @@ static void on_file(void *context, const char *path, const cg_code *code) {
 
 static void on_problem(void *context, const char *path, const char *problem) {
     inspection *all = context;
-    all->problem_count++;
     cg_complain("%s: %s", path, problem);
-    put_json_entry(&all->problems, path);
-    cg_buffer_puts(&all->problems, ", \"problem\": ");
-    cg_buffer_put_json(&all->problems, problem);
-    cg_buffer_puts(&all->problems, "}");
+    cg_add_unreadable(&all->unreadable, path, problem);
 }
 
 static bool print_json(const inspection *all) {
     cg_buffer extra = {0};
     cg_buffer out = {0};
-    cg_buffer_printf(&extra, "\"files\": [%s],\n\"unreadable\": [%s]",
-                     all->files.data ? all->files.data : "",
-                     all->problems.data ? all->problems.data : "");
+    cg_buffer_printf(&extra, "\"files\": [%s],\n", all->files.data ? all->files.data : "");
+    cg_put_unreadable(&extra, &all->unreadable);
     cg_write_json(&out, all->findings.items, all->findings.count, extra.data);
-    out.failed |= extra.failed || all->files.failed || all->problems.failed;
+    out.failed |= extra.failed || all->files.failed;
     cg_buffer_free(&extra);
     return cg_print_buffer(&out);
 }
@@ -142,7 +135,7 @@ static bool print_json(const inspection *all) {
 static bool print_text(inspection *all) {
     cg_buffer *out = &all->files;
     cg_write_findings(out, &all->findings, false);
-    if (out->length == 0 && all->problem_count == 0)
+    if (out->length == 0 && all->unreadable.count == 0)
         cg_buffer_puts(out, "No file with GPU code was found.\n");
     if (all->gpu && all->file_count > 1)
         cg_buffer_printf(out, "\n%zu of %zu files with GPU code cannot run on sm_%d.\n",
@@ -192,8 +185,8 @@ int cg_command_inspect(int argc, char **argv) {
     bool printed = all.json ? print_json(&all) : print_text(&all);
     cg_free_findings(&all.findings);
     cg_buffer_free(&all.files);
-    cg_buffer_free(&all.problems);
+    cg_buffer_free(&all.unreadable.entries);
     if (all.failing)
         return CG_EXIT_FOUND_ERROR;
-    return all.problem_count || !printed ? CG_EXIT_COULD_NOT_WORK : CG_EXIT_FOUND_NOTHING;
+    return all.unreadable.count || !printed ? CG_EXIT_COULD_NOT_WORK : CG_EXIT_FOUND_NOTHING;
 }

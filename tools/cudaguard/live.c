@@ -166,7 +166,8 @@ static void write_unwatched(cg_buffer *out, const json_t *facts, const cg_text_s
     if (json_array_size(libraries) == 0)
         cg_write_row(out, "cuda", "Neither it nor a child has loaded a CUDA library.", style);
     cg_write_row(out, "note",
-                 json_is_true(json_object_get(facts, "guarded"))
+                 cg_text_at(facts, "journal_problem") ? "Its journal cannot be read."
+                 : json_is_true(json_object_get(facts, "guarded"))
                      ? "It is guarded, but has no journal: it has not started CUDA, or "
                        "CUDAGUARD_JOURNAL is off."
                      : "It is not guarded, so its launches cannot be seen.",

@@ -10,9 +10,16 @@
 #include "merge/story.h"
 #include "report/json.h"
 
+static cg_stored stored; /* not freed: for thousands of ranks, that would take much of the time */
+
 static void format_json(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
     (void)style;
-    cg_write_json(out, story->items, story->count, NULL);
+    cg_buffer extra = {0};
+    if (stored.unreadable.count)
+        cg_put_unreadable(&extra, &stored.unreadable);
+    cg_write_json(out, story->items, story->count, extra.data);
+    out->failed |= extra.failed;
+    cg_buffer_free(&extra);
 }
 
 static const struct {
@@ -29,7 +36,7 @@ static void print_help(void) {
          "Merges what a job's processes left in DIR (its --out, or CUDAGUARD_OUT), and names the\n"
          "root cause. It changes nothing in DIR.\n\n"
          "  --format FORMAT  text (the default), json, junit, markdown or github\n\n"
-         "Exits 1 if there is an error finding.");
+         "Exits 1 if there is an error finding, or else 2 if a file could not be read.");
 }
 
 static bool read_options(char **argv, const char **folder, cg_format **write) {
@@ -61,11 +68,10 @@ static void read_journal(const cg_journal_copy *journal, void *hangs) {
         cg_note_stop(journal, NULL, hangs);
 }
 
-static int print_story(const cg_stored *stored, const cg_findings *from_journals,
-                       cg_format *write) {
-    cg_findings story = {0};
+static int print_story(const cg_findings *from_journals, cg_format *write) {
+    cg_findings story = {.unreadable_files = stored.unreadable.count};
     cg_buffer out = {0};
-    out.failed = !cg_list_stored(stored, &story) ||
+    out.failed = !cg_list_stored(&stored, &story) ||
                  !cg_append_findings(&story, from_journals->items, from_journals->count);
     cg_order_findings(&story);
     cg_fold_findings(&story);
@@ -73,9 +79,11 @@ static int print_story(const cg_stored *stored, const cg_findings *from_journals
     write(&out, &story, &(cg_text_style){colour, cg_workspace()});
     size_t errors = cg_count_errors(&story);
     free((void *)story.items);
-    return !cg_print_buffer(&out) ? CG_EXIT_COULD_NOT_WORK
-           : errors               ? CG_EXIT_FOUND_ERROR
-                                  : CG_EXIT_FOUND_NOTHING;
+    if (!cg_print_buffer(&out))
+        return CG_EXIT_COULD_NOT_WORK;
+    return errors                   ? CG_EXIT_FOUND_ERROR
+           : story.unreadable_files ? CG_EXIT_COULD_NOT_WORK
+                                    : CG_EXIT_FOUND_NOTHING;
 }
 
 int cg_command_report(int argc, char **argv) {
@@ -87,13 +95,11 @@ int cg_command_report(int argc, char **argv) {
     cg_format *write = NULL;
     if (!read_options(argv + 1, &folder, &write))
         return CG_EXIT_COULD_NOT_WORK;
-    /* Not freed: for thousands of ranks, that would take a good part of the time. */
-    static cg_stored stored;
     static cg_hangs hangs;
     if (!cg_read_stored(folder, NULL, &stored)) {
         cg_complain("cannot read the folder %s: %m", folder);
         return CG_EXIT_COULD_NOT_WORK;
     }
-    cg_visit_journals(folder, NULL, read_journal, &hangs);
-    return print_story(&stored, &hangs.findings, write);
+    cg_visit_all_journals(folder, read_journal, &hangs, &stored.unreadable);
+    return print_story(&hangs.findings, write);
 }

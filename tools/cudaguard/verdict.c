@@ -92,6 +92,12 @@ static void count_journal(const cg_journal_copy *journal, void *context) {
     so_far->summary.saw_cuda_start = true;
     so_far->summary.launches += launches;
     so_far->summary.processes += launches > 0;
+    if (journal->original_is_truncated) {
+        cg_complain("warning: the journal of process %d was truncated. That can end a process with "
+                    "SIGBUS, and its launches are not counted.",
+                    journal->view.header->pid);
+        so_far->summary.knows_launches = false;
+    }
     so_far->ended_without_exit += cg_ended_without_exit(journal);
     so_far->summary.error_is_missing |= journal->view.header->has_error &&
                                         !has_error_of(&so_far->summary.story, journal->view.header);

@@ -28,6 +28,10 @@ size_t cg_write_each(cg_buffer *out, const cg_findings *story, const cg_text_sty
                      void (*write)(cg_buffer *, const cg_findings *, size_t,
                                    const cg_text_style *));
 
+/* Says, between these two texts, that files could not be read. Nothing if all could. */
+void cg_write_unreadable(cg_buffer *out, const cg_findings *story, const char *before,
+                         const char *after);
+
 /* Inside GitHub Actions, annotates the lines and adds to the step's summary. */
 void cg_tell_github(const cg_findings *story);
 

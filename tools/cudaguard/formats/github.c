@@ -73,6 +73,7 @@ void cg_format_github(cg_buffer *out, const cg_findings *story, const cg_text_st
     if (more)
         cg_buffer_printf(out, "cudaguard: %zu more finding%s not shown.\n", more,
                          more == 1 ? " is" : "s are");
+    cg_write_unreadable(out, story, "::error title=cudaguard::", "\n");
 }
 
 const char *cg_workspace(void) {

@@ -52,12 +52,17 @@ static void put_failure(cg_buffer *out, const cg_findings *story, size_t index,
 
 void cg_format_junit(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
     size_t errors = cg_count_errors(story);
+    bool is_incomplete = story->unreadable_files > 0;
     cg_buffer_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-        "  <testsuite name=\"cudaguard\" tests=\"%zu\" failures=\"%zu\" errors=\"0\">\n",
-        errors ? errors : 1, errors);
-    if (errors == 0)
+        "  <testsuite name=\"cudaguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
+        errors + (is_incomplete || errors == 0), errors, is_incomplete);
+    cg_write_unreadable(out, story,
+                        "    <testcase classname=\"cudaguard\" name=\"findings can be read\">\n"
+                        "      <error message=\"",
+                        "\"/>\n    </testcase>\n");
+    if (errors == 0 && !is_incomplete)
         cg_buffer_puts(out, "    <testcase classname=\"cudaguard\" name=\"no CUDA error\"/>\n");
     cg_buffer notes = {0};
     for (size_t i = 0; i < story->count; i++) {

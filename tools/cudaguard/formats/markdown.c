@@ -46,6 +46,7 @@ void cg_format_markdown(cg_buffer *out, const cg_findings *story, const cg_text_
     if (more)
         cg_buffer_printf(out, "%zu more finding%s not shown.\n\n", more,
                          more == 1 ? " is" : "s are");
-    if (cg_count_errors(story) == 0)
+    cg_write_unreadable(out, story, "cudaguard: ", "\n");
+    if (cg_count_errors(story) == 0 && !story->unreadable_files)
         cg_buffer_puts(out, "cudaguard found no error.\n");
 }

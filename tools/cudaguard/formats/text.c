@@ -50,6 +50,13 @@ size_t cg_write_each(cg_buffer *out, const cg_findings *story, const cg_text_sty
     return count > CG_MOST_SHOWN ? count - CG_MOST_SHOWN : 0;
 }
 
+void cg_write_unreadable(cg_buffer *out, const cg_findings *story, const char *before,
+                         const char *after) {
+    if (story->unreadable_files)
+        cg_buffer_printf(out, "%s%zu file%s could not be read, so errors may be missing.%s", before,
+                         story->unreadable_files, cg_plural(story->unreadable_files), after);
+}
+
 static void write_paragraph(cg_buffer *out, const cg_findings *story, size_t index,
                             const cg_text_style *style) {
     cg_buffer_puts(out, index ? "\n" : "");
@@ -61,6 +68,7 @@ void cg_format_text(cg_buffer *out, const cg_findings *story, const cg_text_styl
     if (more)
         cg_buffer_printf(out, "\ncudaguard: %zu more finding%s. --format json has them all.\n",
                          more, cg_plural(more));
-    if (cg_count_errors(story) == 0)
+    cg_write_unreadable(out, story, story->count ? "\ncudaguard: " : "cudaguard: ", "\n");
+    if (cg_count_errors(story) == 0 && !story->unreadable_files)
         cg_buffer_printf(out, "%scudaguard: no error was found.\n", story->count ? "\n" : "");
 }

@@ -29,9 +29,10 @@ static void read_one(const char *path, void *context) {
         cg_free_findings_file(&file);
     else if (!problem)
         problem = keep(to->stored, &file);
-    /* A file that cannot be read is not the run's: the shim's are always whole. */
+    /* A run learns from its journals whether a file that cannot be read is its own. */
     if (problem && !to->run)
-        cg_complain("skipped %s: %s", path, problem);
+        cg_skip_file(cg_equal(problem, CG_NOT_FINDINGS) ? NULL : &to->stored->unreadable, path,
+                     problem);
 }
 
 bool cg_read_stored(const char *folder, const char *run, cg_stored *stored) {

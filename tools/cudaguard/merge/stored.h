@@ -3,10 +3,12 @@
 
 #include "findings_file.h"
 #include "findings_list.h"
+#include "unreadable.h"
 
 typedef struct {
     cg_findings_file *files;
     size_t count;
+    cg_unreadable unreadable; /* filled only when all runs are read */
 } cg_stored;
 
 /* With `run`, keeps that run's files only. Without, keeps all, and names each that it has to skip.
