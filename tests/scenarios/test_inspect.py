@@ -1,11 +1,15 @@
 """cudaguard inspect and explain, on nvcc's output and PyTorch's libraries."""
 
+import gzip
+import io
 import json
+import lzma
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -155,6 +159,60 @@ def test_a_wheel(tmp_path, monkeypatch, method, zip64):
     assert [(file["path"], file["sass"]) for file in report["files"]] == [
         ("./ops.whl/ops/_C.so", ["sm_80"])
     ]
+
+
+def zipped(name, content):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as package:
+        package.writestr(name, content)
+    return archive.getvalue()
+
+
+def tarred(compression=""):
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode=f"w:{compression}") as package:
+        package.add(EXTENSION, "lib/ops.so")
+    return archive.getvalue()
+
+
+def debian_package():
+    members = {"debian-binary": b"2.0\n", "data.tar.xz": tarred("xz")}
+    return b"!<arch>\n" + b"".join(
+        f"{name:48}{len(content):<10}`\n".encode() + content for name, content in members.items()
+    )
+
+
+PACKAGES = {
+    "ops.conda": lambda: zipped("pkg-ops.tar.zst", b"\x28\xb5\x2f\xfd" + bytes(20)),
+    "artifact.zip": lambda: zipped("ops.whl", zipped("ops.so", EXTENSION.read_bytes())),
+    "ops.whl": lambda: zipped("ops/kernels.tar.gz", tarred("gz")),
+    "ops.tar": tarred,
+    "layer": tarred,
+    "ops.tgz": lambda: tarred("gz"),
+    "ops.tar.bz2": lambda: tarred("bz2"),
+    "ops.tar.xz": lambda: tarred("xz"),
+    "libops.so.1.xz": lambda: lzma.compress(EXTENSION.read_bytes()),
+    "ops.deb": debian_package,
+}
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("name", PACKAGES)
+def test_a_package_that_cannot_be_read_does_not_pass(tmp_path, name):
+    (tmp_path / name).write_bytes(PACKAGES[name]())
+    for path in (tmp_path / name, tmp_path):
+        result, report = inspect("--gpu", "9.0", path)
+        (unreadable,) = report["unreadable"]
+        assert unreadable["path"].startswith(str(tmp_path / name))
+        assert (result.status, report["files"]) == (2, []) and "unpack it" in result.stderr
+
+
+@pytest.mark.sanitized
+def test_a_zip_in_a_folder_is_read_and_data_is_not(tmp_path):
+    (tmp_path / "ops.zip").write_bytes(zipped("ops.so", EXTENSION.read_bytes()))
+    (tmp_path / "table.csv.gz").write_bytes(gzip.compress(b"1,2"))
+    (tmp_path / "model.pth.tar").write_bytes(zipped("model/data.pkl", b"."))
+    (tmp_path / "data.whl").write_bytes(zipped("arrays.npz", zipped("a.npy", b".")))
+    result, report = inspect("--gpu", "9.0", tmp_path)
+    assert (result.status, len(report["files"]), report["unreadable"]) == (1, 1, [])
 
 
 @pytest.mark.sanitized

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive_type.h"
 #include "wheel.h"
 
 #define START_BYTES 4096
@@ -90,15 +91,18 @@ static void read_file(cg_survey *survey, const char *path, const struct stat *st
     int descriptor = cg_open_regular(path, &size);
     ssize_t length = descriptor < 0 ? -1 : read(descriptor, buffer, sizeof buffer);
     cg_bytes start = {buffer, length < 0 ? 0 : (size_t)length};
-    /* Checkpoints are zip files too, so in a folder only the name makes a wheel. */
-    bool is_wheel = cg_is_zip(start) && (named || cg_ends_with(path, ".whl"));
+    bool is_wheel =
+        named ? cg_is_zip(start) : !survey->skips_archives && cg_is_zip_package(path, start);
+    bool is_packed = !survey->skips_archives && !is_wheel && cg_is_packed(path, start, named);
     bool is_new = false;
     if (length < 0 || (length == 0 && named))
         survey->failed(survey->context, path, length < 0 ? strerror(errno) : "it is empty");
-    else if (named || is_wheel || cg_may_hold_code(start))
+    else if (named || is_wheel || is_packed || cg_may_hold_code(start))
         is_new = !meet(survey, status, &is_new) || is_new || named;
     if (is_new && is_wheel)
         read_wheel(survey, path, descriptor, size, named);
+    else if (is_new && is_packed)
+        survey->failed(survey->context, path, CG_PACKED_PROBLEM);
     else if (is_new)
         read_binary(survey, path, descriptor, named);
     if (descriptor >= 0)

@@ -10,7 +10,8 @@ typedef struct {
     void *context;
     /* Called with each binary's bytes, if it is not NULL. */
     void (*opened)(void *context, const char *path, cg_bytes bytes);
-    void *seen; /* private: a file or folder that has several names is read once */
+    bool skips_archives; /* in folders, where only what can be loaded matters */
+    void *seen;          /* private: a file or folder that has several names is read once */
 } cg_survey;
 
 void cg_survey_path(cg_survey *survey, const char *path);

@@ -6,11 +6,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "archive_type.h"
 #include "probe/elf_file.h"
 #include "probe/fatbin.h"
 
 #define BLOCK_SIZE 65536
 #define IS_IN_ZIP64 UINT32_MAX
+#define ENCRYPTED 1 /* among a member's flags */
 
 enum {
     END_SIZE = 22,
@@ -26,10 +28,6 @@ static const char corrupt[] = "the zip archive is cut off or corrupt";
 typedef struct {
     uint64_t size, packed_size, offset, method, checksum;
 } member;
-
-bool cg_is_zip(cg_bytes start) {
-    return start.size >= 4 && memcmp(start.data, "PK\3\4", 4) == 0;
-}
 
 /* Read, not mapped, so that a large archive takes no memory. Empty if the file is too short. */
 static cg_bytes read_at(int descriptor, uint64_t offset, unsigned char *buffer, size_t size) {
@@ -106,12 +104,15 @@ static cg_bytes next_block(int archive, member *left, z_stream *stream, unsigned
 }
 
 /* Leaves `*scratch` at -1 for a member that cannot hold GPU code. */
-static const char *unpack(int archive, member left, z_stream *stream, int *scratch) {
+static const char *unpack(int archive, const char *name, member left, z_stream *stream,
+                          int *scratch) {
     static unsigned char packed[BLOCK_SIZE];
     static unsigned char block[BLOCK_SIZE];
     uint64_t total = 0;
     unsigned long checksum = crc32(0, NULL, 0);
     for (cg_bytes part; (part = next_block(archive, &left, stream, packed, block)).size > 0;) {
+        if (total == 0 && cg_is_packed(name, part, false))
+            return CG_PACKED_PROBLEM;
         if (total == 0 && !cg_may_hold_code(part))
             return NULL;
         if (left.size > CG_LARGEST_MEMBER)
@@ -135,12 +136,13 @@ static void read_member(int archive, const char *name, member one, cg_member_vis
     one.offset += LOCAL_SIZE + cg_field(local, 26, 2) + cg_field(local, 28, 2);
     z_stream stream = {0};
     int scratch = -1;
-    const char *problem = !cg_is_zip(local) ? corrupt
+    const char *problem = !cg_is_zip(local)                   ? corrupt
+                          : cg_field(local, 6, 2) & ENCRYPTED ? "it is encrypted"
                           : one.method != STORED && one.method != DEFLATED
                               ? "it is packed by a method other than deflate"
                           : inflateInit2(&stream, -MAX_WBITS) != Z_OK
                               ? "memory ran out"
-                              : unpack(archive, one, &stream, &scratch);
+                              : unpack(archive, name, one, &stream, &scratch);
     inflateEnd(&stream);
     if (problem || scratch >= 0)
         visit(context, name, scratch, problem);

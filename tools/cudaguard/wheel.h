@@ -9,8 +9,6 @@
 typedef void (*cg_member_visitor)(void *context, const char *name, int descriptor,
                                   const char *problem);
 
-bool cg_is_zip(cg_bytes start);
-
-/* Unpacks each member that may hold GPU code into a temporary file, and visits it. Returns NULL, or
- * what is wrong with the archive. */
+/* Unpacks each member that may hold GPU code into a temporary file, and visits it. An archive among
+ * them is visited as a problem. Returns NULL, or what is wrong with the archive. */
 const char *cg_read_wheel(int descriptor, size_t size, cg_member_visitor visit, void *context);

@@ -120,7 +120,7 @@ static void report_need(cg_checkup *checkup, const char *path, const char *libra
 
 void cg_check_packages(cg_checkup *checkup, const json_t *python) {
     tour all = {checkup};
-    cg_survey survey = {on_code, on_problem, &all, .opened = on_file};
+    cg_survey survey = {on_code, on_problem, &all, .opened = on_file, .skips_archives = true};
     size_t index;
     json_t *folder;
     json_array_foreach(json_object_get(python, "folders"), index, folder) {
