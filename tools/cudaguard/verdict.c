@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/settings.h"
+#include "caught_oom.h"
 #include "crash.h"
 #include "diagnose/allocator_message.h"
 #include "log/conclude.h"
@@ -30,6 +31,7 @@ typedef struct {
     cg_findings in_output;
     cg_hangs from_journals;
     cg_findings aftermath;
+    bool oom_was_caught;
     size_t ended_without_exit; /* processes */
 
     /* These borrow from those above. */
@@ -60,6 +62,33 @@ static bool becomes_error(const verdict *so_far, const cg_finding *note) {
             output_names(so_far, note));
 }
 
+static bool is_command(const cg_job_result *job, const char *host, int pid) {
+    return pid == job->pid && cg_equal(host, cg_probe_process().host);
+}
+
+static cg_oom_outcome judge_oom(const verdict *so_far, const cg_finding *finding) {
+    if (!cg_starts_with(finding->cause, "memory."))
+        return CG_OOM_UNCAUGHT;
+    /* A nested `run` has judged it already, with only its own job's output to go by. */
+    if (finding->if_job_fails == CG_IS_MENTIONED && !cg_equal(finding->run, so_far->run->id))
+        return CG_OOM_CAUGHT;
+    return cg_judge_oom(so_far->job, finding, is_command(so_far->job, finding->host, finding->pid));
+}
+
+static void keep_as_note(cg_finding *finding) {
+    /* It was the last GPU work before the failure, so it is still worth a mention. */
+    if (finding->is_unreported || finding->if_job_fails == CG_BECOMES_ERROR)
+        finding->if_job_fails = CG_IS_MENTIONED;
+    finding->severity = CG_NOTE;
+}
+
+static void make_error(verdict *so_far, cg_finding *finding) {
+    finding->severity = CG_ERROR;
+    finding->if_job_fails = CG_STAYS_QUIET;
+    cg_apply_allocator_message(so_far->job->output.tail, finding);
+    cg_append_findings(&so_far->unprinted, &finding, 1);
+}
+
 static void settle_held_errors(verdict *so_far, cg_findings_file *file) {
     bool changed = false;
     for (size_t i = 0; i < file->count; i++) {
@@ -67,11 +96,16 @@ static void settle_held_errors(verdict *so_far, cg_findings_file *file) {
         if (!finding->is_unreported &&
             !(finding->severity == CG_NOTE && becomes_error(so_far, finding)))
             continue;
-        finding->severity = CG_ERROR;
-        finding->if_job_fails = CG_STAYS_QUIET;
+        cg_oom_outcome outcome = judge_oom(so_far, finding);
+        if (outcome == CG_OOM_CAUGHT)
+            keep_as_note(finding);
+        else
+            make_error(so_far, finding);
+        if (outcome == CG_OOM_UNKNOWN)
+            cg_add_note(finding, "The job's output has no traceback of this process, so the script "
+                                 "may have handled this error, and failed for another reason.");
+        so_far->oom_was_caught |= outcome == CG_OOM_CAUGHT;
         finding->is_unreported = false;
-        cg_apply_allocator_message(so_far->job->output.tail, finding);
-        cg_append_findings(&so_far->unprinted, &finding, 1);
         changed = true;
     }
     if (changed && !cg_save_findings_file(file))
@@ -101,10 +135,6 @@ static void count_journal(const cg_journal_copy *journal, void *context) {
     so_far->ended_without_exit += cg_ended_without_exit(journal);
     so_far->summary.error_is_missing |= journal->view.header->has_error &&
                                         !has_error_of(&so_far->summary.story, journal->view.header);
-}
-
-static bool is_command(const cg_job_result *job, const char *host, int pid) {
-    return pid == job->pid && cg_equal(host, cg_probe_process().host);
 }
 
 /* For a job that failed. */
@@ -149,7 +179,11 @@ static void judge_output(verdict *so_far) {
     const cg_job_result *job = so_far->job;
     size_t errors =
         cg_count_errors(&so_far->summary.story) ? 0 : cg_count_errors(&so_far->in_output);
+    bool skips_oom =
+        errors && (so_far->oom_was_caught || cg_oom_was_only_printed(job->output.tail));
     for (size_t i = 0; i < errors; i++) { /* errors come first */
+        if (skips_oom && cg_starts_with(so_far->in_output.items[i]->cause, "memory."))
+            continue;
         cg_complete_finding(so_far->in_output.items[i], job->command, job->output.tail);
         adopt(so_far, so_far->in_output.items[i]);
     }
