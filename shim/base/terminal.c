@@ -16,9 +16,9 @@ uint64_t cg_terminal_id(int descriptor) {
     if (fstat(descriptor, &status) != 0 || !S_ISCHR(status.st_mode))
         return 0;
     /* A pty's ctime is when it was made: reading and writing leave that alone. */
-    const uint64_t parts[] = {status.st_dev, status.st_rdev, (uint64_t)status.st_ctim.tv_sec,
-                              (uint64_t)status.st_ctim.tv_nsec};
-    return cg_hash(CG_HASH_SEED, parts, sizeof parts);
+    uint64_t device = cg_mix(cg_mix(CG_HASH_SEED, status.st_dev), status.st_rdev);
+    return cg_mix(cg_mix(device, (uint64_t)status.st_ctim.tv_sec),
+                  (uint64_t)status.st_ctim.tv_nsec);
 }
 
 void cg_read_terminal_variables(void) {
