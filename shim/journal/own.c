@@ -31,6 +31,8 @@ static char path[sizeof(cg_journal_folder) + sizeof name];
 
 static cg_lock copy_lock;
 static bool has_copy;
+/* Named when the journal starts, because _exit may have no stack for it. "" if none is kept. */
+static char copy_path[PATH_MAX], partial_copy_path[PATH_MAX];
 
 static bool map_memory(char *start, size_t size) {
     return mmap(start, size, PROT_READ | PROT_WRITE,
@@ -91,6 +93,14 @@ static void create_file(char *start) {
         unlink(path);
 }
 
+static void name_copy(const cg_settings *settings) {
+    copy_path[0] = '\0';
+    if (settings->out && settings->journal)
+        snprintf(copy_path, sizeof copy_path, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
+    if (!cg_name_partial_file(copy_path, partial_copy_path))
+        copy_path[0] = '\0';
+}
+
 static void create_journal(void) {
     cg_journal *journal = mmap(NULL, CG_JOURNAL_SIZE, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -99,6 +109,7 @@ static void create_journal(void) {
     const cg_settings *settings = cg_get_settings();
     cg_process process = cg_probe_process();
     name = cg_own_file_name();
+    name_copy(settings);
     create_file((char *)journal);
     used = sizeof *journal;
     journal->pid = process.pid;
@@ -109,38 +120,35 @@ static void create_journal(void) {
     journal->out = add_text(journal, settings->out);
     journal->mode = unstarted.mode;
     journal->delay_is_over = unstarted.delay_is_over;
+    journal->has_error = unstarted.has_error;
     journal->magic = CG_JOURNAL_MAGIC;
     cg_current_journal = journal;
 }
 
 /* Other threads are using the header meanwhile. */
-static bool write_tally(const char *copy) {
-    uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
+static const char *copy_tally(void) {
+    static uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
     const _Atomic uint32_t *live = cg_own_item(0);
     for (size_t i = 0; i < CG_COUNT(words); i++)
         words[i] = atomic_load_explicit(&live[i], memory_order_relaxed);
-    return cg_replace_private_file(copy, (const char *)words, sizeof words);
+    return (const char *)words;
 }
 
-/* A size of 0 removes the copy. A whole one may be torn, which its readers allow for. */
+/* A size of 0 removes the copy. A whole one may be torn, which its readers allow for. The caller
+ * holds copy_lock. */
 static bool keep_copy(size_t size) {
-    const cg_settings *settings = cg_get_settings();
-    char copy[PATH_MAX];
-    if (!settings->out || !settings->journal)
-        return true;
-    snprintf(copy, sizeof copy, "%s/%s" CG_JOURNAL_SUFFIX, settings->out, name.text);
     if (size == 0 && has_copy)
-        unlink(copy);
-    has_copy = size > 0;
-    if (size == 0 || !cg_make_folder(settings->out))
-        return size == 0;
-    return size == CG_JOURNAL_TALLY_SIZE ? write_tally(copy)
-                                         : cg_replace_private_file(copy, cg_own_item(0), size);
+        unlink(copy_path);
+    has_copy = size > 0 && copy_path[0];
+    return has_copy && cg_replace_private_file(
+                           copy_path, partial_copy_path,
+                           size == CG_JOURNAL_TALLY_SIZE ? copy_tally() : cg_own_item(0), size);
 }
 
 void cg_update_journal_copy(void) {
     int state = cg_lock_for_files(&copy_lock);
-    if (used && !cg_own_journal()->has_exited)
+    if (used && !cg_own_journal()->has_exited && copy_path[0] &&
+        cg_make_folder(cg_get_settings()->out))
         keep_copy(cg_has_overdue(cg_own_view()) ? used : CG_JOURNAL_TALLY_SIZE);
     cg_unlock_after_files(&copy_lock, state);
 }
@@ -210,14 +218,21 @@ void cg_end_journal(int exit_status) {
     journal->exit_time = time(NULL);
     journal->has_exited = true;
     bool is_for_run = journal->run[0];
-    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || exit_status > CG_KILLED_STATUS);
+    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || cg_signal_in_status(exit_status));
     bool is_kept = false;
     if (cg_lock_try(&copy_lock)) {
         is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);
         cg_lock_release(&copy_lock);
     }
-    if (file_size && (is_kept || !is_for_run))
+    /* The folder may not be the one that `run` reads, or may be gone by then. */
+    if (file_size && (!is_for_run || (is_kept && !journal->has_error)))
         unlink(path);
+}
+
+void cg_count_exec(int change) {
+    cg_journal *journal = cg_own_journal();
+    if (journal->pid == getpid())
+        journal->pending_execs += change;
 }
 
 void cg_journal_after_fork(void) {
@@ -232,6 +247,7 @@ void cg_journal_after_fork(void) {
         map_memory((char *)parents, CG_JOURNAL_SIZE);
         memset(buckets, 0, sizeof buckets);
     }
+    unstarted.has_error = false;
     used = file_size = 0;
     was_started = file_can_grow = has_copy = false;
 }

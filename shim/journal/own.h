@@ -19,6 +19,11 @@ cg_journal_view cg_own_view(void);
 /* Call when the process has started CUDA. Does nothing a second time. */
 void cg_start_journal(void);
 
+/* Call for each error finding, whether or not it could be stored. Takes no lock. */
+static inline void cg_journal_note_error(void) {
+    cg_own_journal()->has_error = true;
+}
+
 /* Also ends the delay of CUDAGUARD_SYNC_AFTER. */
 void cg_set_mode(cg_mode mode);
 
@@ -36,7 +41,12 @@ bool cg_journal_is_nearly_full(void);
  * of the header is, which ties the journal to that folder and to no later one of the same name. */
 void cg_update_journal_copy(void);
 
-/* Removes the journal, and leaves `cudaguard run` what it needs. Safe in a signal handler. */
+/* Removes the journal, and leaves `cudaguard run` what it needs. Safe in a signal handler, and
+ * uses less than 1 KiB of stack. */
 void cg_end_journal(int exit_status);
+
+/* Call with 1 before an exec, and with -1 if it returns. Safe in a signal handler, and in a child
+ * of vfork. Keeps errno. */
+void cg_count_exec(int change);
 
 void cg_journal_after_fork(void);

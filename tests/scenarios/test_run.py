@@ -1,12 +1,13 @@
 """cudaguard run."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAMS, SHIM, TESTS, cudaguard, read_findings, run
+from harness import BUILD, COMMAND, PROGRAMS, SHIM, TESTS, cudaguard, read_findings, run
 
 pytestmark = pytest.mark.sanitized
 
@@ -33,6 +34,15 @@ def test_help_and_version():
 def test_bad_usage(arguments, status, message):
     result = cudaguard(*arguments)
     assert result.status == status and message in result.stderr
+
+
+@pytest.mark.parametrize(
+    "flag", ["mode", "wait", "sync-after", "values", "assert-text", "journal", "timeout"]
+)
+def test_a_bad_flag_stops_the_job_from_starting(flag):
+    result = cudaguard("run", f"--{flag}", "tarce", "echo", "started")
+    assert (result.status, result.stdout) == (125, "")
+    assert result.stderr.startswith(f"cudaguard: --{flag} tarce: it must be ")
 
 
 def test_a_healthy_job_is_untouched():
@@ -79,6 +89,69 @@ def test_strict():
         cudaguard("run", "--strict", PROGRAMS / "faults", "probe", CUDA_VISIBLE_DEVICES="").status
         == 0
     )
+
+
+REFUSED = (PROGRAMS / "faults", "empty-grid")
+
+
+def test_strict_with_a_folder_that_cannot_be_written():
+    options = ["--strict", "--out", "/dev/null/out"]
+    result = cudaguard("run", *options, *REFUSED)
+    assert result.status == 1 and "found no CUDA error" not in result.stderr
+    assert "the findings will not be kept" in result.stderr
+    assert cudaguard("run", *options, PROGRAMS / "stress", "many", 1).status == 0
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'ulimit -f 0; "$@"',
+        'rmdir $CUDAGUARD_OUT; touch $CUDAGUARD_OUT; "$@" 2>/dev/null',
+        '"$@"; rm -r $CUDAGUARD_OUT',
+        '"$@"; truncate -s 100 $CUDAGUARD_OUT/*.json',
+        'CUDAGUARD_OUT=elsewhere "$@"',
+    ],
+)
+@pytest.mark.parametrize("under", [[], [COMMAND, "run"]], ids=["once", "nested"])
+def test_strict_when_the_findings_are_lost(tmp_path, script, under):
+    job = [*under, "sh", "-c", script + "; true", "sh", *REFUSED]
+    result = cudaguard("run", "--strict", "--out", "out", *job, cwd=tmp_path)
+    assert result.status == 1 and "found no CUDA error" not in result.stderr
+    assert "missing from this summary" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        [COMMAND, "run"],
+        [COMMAND, "run", "--out", "inner"],
+        ["env", "CUDAGUARD_OUT=", COMMAND, "run"],
+        [COMMAND, "run", "--out", "inner", COMMAND, "run", COMMAND, "run", "--out", "innermost"],
+    ],
+)
+def test_a_nested_run_hides_nothing(tmp_path, inner):
+    result = cudaguard("run", "--strict", *inner, *REFUSED, cwd=tmp_path)
+    assert (result.status, result.reports, result.error["cause"]) == (1, 1, "launch.configuration")
+    assert "missing" not in result.stderr
+
+    job = (PROGRAMS / "stress", "many", 30)
+    result = cudaguard("run", "--strict", "--out", "outer", *inner, *job, cwd=tmp_path)
+    counts = "cudaguard: watched 30 launches, and found no CUDA error\n"
+    assert (result.status, result.stderr) == (0, counts * (1 + inner.count("run")))
+    assert not list(tmp_path.rglob("*.journal"))
+
+
+@pytest.mark.parametrize("options", [[], ["--out", "inner"]])
+def test_what_a_nested_run_finds_itself_is_passed_on_once(tmp_path, options):
+    job = (PROGRAMS / "endings", "raise", int(signal.SIGSEGV))
+    result = cudaguard("run", COMMAND, "run", *options, *job, cwd=tmp_path)
+    assert [note["headline"].split(";")[0] for note in result.findings] == ["crashed with SIGSEGV"]
+    assert result.stderr.count("watched 1 launch") == 2
+
+
+def test_a_nested_run_is_not_blamed_for_an_earlier_one():
+    script = f"{COMMAND} run {REFUSED[0]} {REFUSED[1]}; {COMMAND} run --strict true; echo status $?"
+    assert cudaguard("run", "sh", "-c", script).stdout.endswith("status 0\n")
 
 
 def test_flags_become_variables(tmp_path):
@@ -131,6 +204,16 @@ def test_an_existing_preload_is_kept_and_the_path_is_absolute():
     result = run("sh", "-c", "cd /; echo $LD_PRELOAD", guard="run", preload=["libm.so.6"])
     first, *_, last = result.stdout.strip().split(":")
     assert (first, last, result.without_count().stderr) == (str(SHIM), "libm.so.6", "")
+
+
+@pytest.mark.parametrize(("options", "status"), [("", 33), ("exitcode=44", 44)])
+@pytest.mark.parametrize("script", ['"$0" run "$1"', 'eval "$("$0" env)"; "$1"'])
+def test_a_jobs_own_asan_options_are_in_force(script, options, status):
+    if "TEST_SANITIZER" in os.environ:
+        options += ":detect_leaks=0"  # for the command itself
+    job = PROGRAMS / "asan-options"
+    result = run("sh", "-c", script, COMMAND, job, guard=None, ASAN_OPTIONS=options)
+    assert result.status == status and "heap-buffer-overflow" in result.stderr
 
 
 def test_an_installation_in_a_path_with_a_space(tmp_path):

@@ -38,9 +38,16 @@ static bool add_to_list(const char *variable, const char *entry, bool in_front) 
     return added;
 }
 
+/* gcc's ASan stops a program unless it is the first library loaded. The shim's own
+ * __asan_default_options turns that check off, but a program may define the function too. */
+static bool allow_asan_after_shim(void) {
+    return cg_contains(getenv("ASAN_OPTIONS"), "verify_asan_link_order") ||
+           add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+}
+
 bool cg_preload_library(void) {
     char path[PATH_MAX];
-    if (!find_library(path))
+    if (!find_library(path) || !allow_asan_after_shim())
         return false;
     if (strpbrk(path, ":;")) {
         cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);
@@ -56,19 +63,22 @@ bool cg_preload_library(void) {
            add_to_list("LD_PRELOAD", CG_LIBRARY, true);
 }
 
-bool cg_take_setting(char ***arguments, const char *command) {
+bool cg_set_setting(const cg_setting *setting, const char *value) {
     static cg_settings trial;
+    if (*value && setting->parse(value, &trial))
+        return setenv(setting->variable, value, 1) == 0;
+    cg_complain("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
+                setting->accepted);
+    return false;
+}
+
+bool cg_take_setting(char ***arguments, const char *command) {
     for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
         char flag[32];
         const char *value;
         snprintf(flag, sizeof flag, "--%s", setting->flag);
-        if (!cg_take_option(arguments, flag, &value))
-            continue;
-        if (*value && setting->parse(value, &trial))
-            return setenv(setting->variable, value, 1) == 0;
-        cg_complain("%s %s: it must be %s", flag, *value ? value : "needs a value",
-                    setting->accepted);
-        return false;
+        if (cg_take_option(arguments, flag, &value))
+            return cg_set_setting(setting, value);
     }
     cg_complain("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
     return false;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "merge/run_id.h"
 
 typedef struct {
     const char *run;
@@ -24,13 +25,14 @@ static void read_one(const char *path, void *context) {
     const reading *to = context;
     cg_findings_file file;
     const char *problem = cg_read_findings_file(path, &file);
-    if (!problem && to->run && !(file.count && cg_equal(file.findings[0]->run, to->run)))
+    if (!problem && to->run && !(file.count && cg_is_within_run(file.findings[0]->run, to->run)))
         cg_free_findings_file(&file);
     else if (!problem)
         problem = keep(to->stored, &file);
-    /* A file that cannot be read is not the run's: the shim's are always whole. */
+    /* A run learns from its journals whether a file that cannot be read is its own. */
     if (problem && !to->run)
-        cg_complain("skipped %s: %s", path, problem);
+        cg_skip_file(cg_equal(problem, CG_NOT_FINDINGS) ? NULL : &to->stored->unreadable, path,
+                     problem);
 }
 
 bool cg_read_stored(const char *folder, const char *run, cg_stored *stored) {
