@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from harness import (
@@ -120,6 +121,23 @@ def calls():
         print(f"{name}: unguarded {plain:.1f} ns; {', '.join(added)}")
 
 
+def handled():
+    """What a failed allocation costs a program that goes on, with and without a findings file."""
+    loops = PROGRAMS / "libtiming-loops.so"
+    languages = {
+        "C": partial(way, TIMING),
+        "Python": lambda name, **more: torch_way(name, loops, **more),
+    }
+    for (language, job), name in itertools.product(languages.items(), ("failure", "failure+retry")):
+        plain, stored, unstored = side_by_side(
+            job(name, guard=None), job(name), job(name, CUDAGUARD_OUT=""), runs=3
+        )
+        print(
+            f"{name}, {language}: unguarded {plain / 1000:.1f} µs; "
+            f"{(stored - plain) / 1000:+.1f} with a file, {(unstored - plain) / 1000:+.1f} without"
+        )
+
+
 def startup():
     """A process that uses no CUDA, beside one with an empty library preloaded."""
 
@@ -220,7 +238,7 @@ def explain():
 
 BENCHMARKS = {
     one.__name__: one
-    for one in (ops, record, calls, startup, memory, merge, report, inspect, explain)
+    for one in (ops, record, calls, handled, startup, memory, merge, report, inspect, explain)
 }
 
 if __name__ == "__main__":

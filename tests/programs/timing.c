@@ -63,6 +63,16 @@ static void allocate_and_free(void) {
     cudaFree(memory);
 }
 
+static void fail_to_allocate(void) {
+    void *memory;
+    cudaMalloc(&memory, (size_t)1 << 42);
+}
+
+static void fail_and_retry(void) {
+    fail_to_allocate();
+    allocate_and_free();
+}
+
 static const struct {
     const char *name;
     void (*round)(void);
@@ -73,7 +83,9 @@ static const struct {
              {"cudaMemsetAsync", fill},
              {"cudaStreamQuery", query_stream},
              {"cudaEventRecord", record_event},
-             {"cudaMalloc+cudaFree", allocate_and_free}};
+             {"cudaMalloc+cudaFree", allocate_and_free},
+             {"failure", fail_to_allocate},
+             {"failure+retry", fail_and_retry}};
 
 static void start_cuda(void) {
     register_kernel(idle);
@@ -93,6 +105,7 @@ double time_loop(const char *name) {
         exit(64);
     start_cuda();
     double best = 1e9;
+    double began = now();
     for (int batch = 0; batch < BATCHES; batch++) {
         double start = now();
         for (int i = 0; i < ROUNDS; i++)
@@ -100,7 +113,8 @@ double time_loop(const char *name) {
         double each = (now() - start) / ROUNDS;
         best = each < best ? each : best;
     }
-    return best;
+    /* Some failures cost more than others, so for those all count. */
+    return strstr(name, "failure") ? (now() - began) / ROUNDS / BATCHES : best;
 }
 
 static __attribute__((noinline)) double at_depth(int depth, const char *name) {
