@@ -220,6 +220,23 @@ cg_stack cg_python_stack_in_backward(cg_arena *arena) {
     return waiting ? read_stack(&from, waiting) : (cg_stack){0};
 }
 
+size_t cg_python_stacks_in_wait(cg_arena *arena, cg_stack *stacks, size_t capacity) {
+    const cg_python *python = running_python();
+    void *interpreter = python ? python->first_interpreter() : NULL;
+    uintptr_t thread = interpreter ? (uintptr_t)python->first_thread(interpreter) : 0;
+    size_t count = 0;
+    for (size_t i = 0; thread && i < MOST_THREADS; i++) {
+        cg_frame top;
+        if (read_frames(&(reader){python, arena, false, false}, thread, &top, 1) == 1 &&
+            cg_ends_with(top.file, "/threading.py")) {
+            count += count < capacity;
+            stacks[count - 1] = read_stack(&(reader){python, arena, false, false}, thread);
+        }
+        thread = read_word(&(reader){python, arena, false, false}, thread + CG_THREAD_NEXT_OFFSET);
+    }
+    return count;
+}
+
 uint64_t cg_python_key_in_backward(const void *thread_state) {
     const cg_python *python = running_python();
     if (!python || !waits_in_backward(python, (uintptr_t)thread_state))

@@ -11,6 +11,11 @@ cg_stack cg_python_stack(cg_arena *arena);
  * several, since nothing tells whose work the calling thread is doing. */
 cg_stack cg_python_stack_in_backward(cg_arena *arena);
 
+/* The stacks of the threads that are inside the threading module, as when they join a thread or
+ * wait for a future. Returns how many, newest thread first. Past `capacity`, the oldest takes the
+ * last place. */
+size_t cg_python_stacks_in_wait(cg_arena *arena, cg_stack *stacks, size_t capacity);
+
 /* Equal stacks have equal keys, which are far cheaper than the stacks. */
 
 /* The calling thread's key, and its thread state. It takes no lock and makes no system call, so it
