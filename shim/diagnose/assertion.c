@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "diagnose/signature.h"
 #include "report/names.h"
 
 typedef struct {
@@ -112,9 +113,14 @@ cg_assertion_fit cg_fit_assertion(const cg_assertion *assertion, const char *ker
         return CG_UNRELATED;
     if (assertion->threads == 0)
         return cause_by_kernel(kernel) ? CG_PLAUSIBLE : CG_UNRELATED;
-    cg_name function = cg_plain_name(assertion->function);
-    if (function.text[0] && cg_equal(function.text, cg_plain_name(kernel).text))
+    cg_signature_match match = cg_match_signature(assertion->function, kernel);
+    /* PyTorch's assertions give a bare name, and it names no device function after a kernel. */
+    bool is_pytorch =
+        cg_starts_with(cg_qualified_name(kernel).text, "at::") || cause_by_kernel(kernel);
+    if (match == CG_SAME_FUNCTION || (match == CG_SAME_NAME && is_pytorch))
         return CG_NAMED;
+    if (match == CG_SAME_NAME)
+        return CG_PLAUSIBLE;
     return cg_equal(cause_by_kernel(kernel), cg_assertion_cause(assertion, NULL)) ? CG_PLAUSIBLE
                                                                                   : CG_UNRELATED;
 }

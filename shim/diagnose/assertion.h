@@ -23,8 +23,8 @@ const char *cg_assertion_cause(const cg_assertion *assertion, const char *kernel
 
 typedef enum {
     CG_UNRELATED,
-    CG_PLAUSIBLE, /* the kernel is of a kind that makes this assertion */
-    CG_NAMED,     /* the assertion names the kernel */
+    CG_PLAUSIBLE, /* the kernel is of a kind that makes this assertion, or shares its name */
+    CG_NAMED,     /* the assertion is in the kernel itself */
 } cg_assertion_fit;
 
 /* `kernel` is demangled, and may be NULL. */

@@ -9,8 +9,7 @@ static size_t anonymous_scope_length(const char *text) {
     return 0;
 }
 
-/* Returns what follows the bracketed group that starts at `text`. */
-static const char *skip_group(const char *text) {
+const char *cg_skip_brackets(const char *text) {
     int depth = 0;
     do {
         bool arrow = *text == '-' && text[1] == '>';
@@ -31,15 +30,15 @@ cg_name cg_qualified_name(const char *signature) {
             keep = 8 + (strchr("([", next[8]) && next[9] ? 2 : strspn(next + 8, "<>="));
         } else if (*next == '(') {
             /* These are the parameters, unless something local to the function follows. */
-            next = skip_group(next);
+            next = cg_skip_brackets(next);
             next += cg_starts_with(next, " const::") ? strlen(" const") : 0;
             if (!cg_starts_with(next, "::"))
                 break;
         } else if (*next == '{') {
-            next = skip_group(next);
+            next = cg_skip_brackets(next);
             next += cg_starts_with(next, "::") ? 2 : 0;
         } else if (*next == '<' || *next == '[') {
-            next = skip_group(next);
+            next = cg_skip_brackets(next);
         } else if (*next == ' ' || *next == '*' || *next == '&') {
             if (cg_starts_with(next, " ["))
                 break;

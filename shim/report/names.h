@@ -13,6 +13,9 @@ cg_name cg_qualified_name(const char *signature);
 /* "void ns::f<T>(int) const" gives "f". */
 cg_name cg_plain_name(const char *signature);
 
+/* What follows the bracketed group that starts at `text`, or the end if that is not closed. */
+const char *cg_skip_brackets(const char *text);
+
 /* The part of the path after site-packages or dist-packages, or NULL if it has neither. */
 const char *cg_path_in_packages(const char *path);
 

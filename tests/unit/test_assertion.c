@@ -58,9 +58,49 @@ TEST(a_helper_only_ranks_kernels) {
     cg_assertion named = parse("a.cu:1: void f(int)" WHERE "0` failed.");
     assert_int_equal(cg_fit_assertion(&helper, "void k<gpu_index_kernel<x>>()"), CG_PLAUSIBLE);
     assert_int_equal(cg_fit_assertion(&helper, "void add()"), CG_UNRELATED);
-    assert_int_equal(cg_fit_assertion(&named, "void ns::f<float>(int)"), CG_NAMED);
+    assert_int_equal(cg_fit_assertion(&named, "f(int)"), CG_NAMED);
     assert_int_equal(cg_fit_assertion(&named, "void ff(int)"), CG_UNRELATED);
 }
 
+TEST(a_device_function_is_not_the_kernel_of_its_name) {
+    /* The functions are as nvcc 13 writes them, and the kernels as they are demangled. */
+    static const struct {
+        const char *function, *kernel;
+        cg_assertion_fit fit;
+    } cases[] = {
+        {"void limits::check(int)", "check(int)", CG_UNRELATED},
+        {"void check(int)", "limits::check(int)", CG_UNRELATED},
+        {"void S::check(int) const", "check(int)", CG_UNRELATED},
+        {"int check(float)", "check", CG_UNRELATED},
+        {"void check(T) [with T = int]", "check(int)", CG_UNRELATED},
+        {"void check(int)", "void check<int>(int)", CG_UNRELATED},
+        {"void check(float)", "check(int)", CG_PLAUSIBLE},
+        {"void check(int)", "check(int*)", CG_PLAUSIBLE},
+        {"void check(int)", "check(unsigned int)", CG_PLAUSIBLE},
+        {"void check(int)", "check(int, int)", CG_PLAUSIBLE},
+        {"void check(int)", "check()", CG_PLAUSIBLE},
+        {"void check(T) [with T = int]", "void check<int>(int*, int)", CG_PLAUSIBLE},
+        {"void check(T *) [with T = int]", "void check<int>(int)", CG_PLAUSIBLE},
+        {"void n::check(int)", "check", CG_PLAUSIBLE},
+        {"check", "check(int)", CG_PLAUSIBLE},
+        {"check", "check", CG_NAMED},
+        {"void check(int)", "check", CG_NAMED},
+        {"cat", "void at::native::(anonymous namespace)::cat<float>(float*)", CG_NAMED},
+        {"void n::<unnamed>::k()", "n::(anonymous namespace)::k()", CG_NAMED},
+        {"void n::k(const int *, unsigned long, signed long, P, n::V<int>, float (*)[4])",
+         "n::k(int const*, unsigned long, long, P, n::V<int>, float (*) [4])", CG_NAMED},
+        {"void k(T *, int, n::V<T>, R...) [with T = float; int N = 3; R = int; R = char]",
+         "void k<float, 3, int, char>(float*, int, n::V<float>, int, char)", CG_NAMED},
+        {"void k(T *, n::Cut<T, ", "void k<int>(int*, n::Cut<int, 2>, int)", CG_NAMED},
+    };
+    for (size_t i = 0; i < CG_COUNT(cases); i++) {
+        cg_assertion assertion = {.threads = 1};
+        memcpy(assertion.function, cases[i].function, strlen(cases[i].function));
+        if (cg_fit_assertion(&assertion, cases[i].kernel) != cases[i].fit)
+            fail_msg("%s against %s", cases[i].function, cases[i].kernel);
+    }
+}
+
 RUN_TESTS(T(reads_both_forms), T(ignores_other_lines), T(text_decides_the_cause),
-          T(without_text_the_kernel_decides), T(a_helper_only_ranks_kernels))
+          T(without_text_the_kernel_decides), T(a_helper_only_ranks_kernels),
+          T(a_device_function_is_not_the_kernel_of_its_name))

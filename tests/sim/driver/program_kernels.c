@@ -1,4 +1,4 @@
-/* Models of the kernels in tests/programs/kernels.cuh. */
+/* Models of the kernels in tests/programs. */
 #include "driver/sim.h"
 
 static void read_pointer(work *item, void **arguments) {
@@ -43,6 +43,16 @@ static int check_in_helper(work *item) {
     return check_all(item, "kernels.cuh:13: void require_positive(int)", "value > 0");
 }
 
+static void read_value(work *item, void **arguments) {
+    item->values[0] = ARGUMENT(int, 0);
+}
+
+static int update(work *item) {
+    return item->values[0] < 10
+               ? WORK_DONE
+               : sim_fail_assertion(item, "namesakes.cu:6: void limits::check(int)", "n < 10", 0);
+}
+
 static int store_later(work *item) {
     item->started_at = item->started_at ? item->started_at : sim_now();
     return sim_now() - item->started_at < (uint64_t)item->values[0] * 1000000 ? WORK_PENDING
@@ -62,5 +72,6 @@ const kernel_model sim_program_kernels[] = {
     {"check_positive", read_pointer_and_count, check_positive},
     {"check_in_helper", read_pointer_and_count, check_in_helper},
     {"handshake", read_two_pointers, handshake},
+    {"_Z6updatei", read_value, update},
     {0},
 };
