@@ -1,7 +1,5 @@
 #include "stack/dwarf.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -9,36 +7,10 @@
 
 #include "real/loader.h"
 #include "real/modules.h"
+#include "stack/libdw.h"
 #include "stack/symbols.h"
 
 #define LIBDW "libdw.so.1"
-#define MOST_DEPTH 64
-
-#define LIBDW_FUNCTIONS(X)  \
-    X(dwarf_addrdie)        \
-    X(dwarf_attr_integrate) \
-    X(dwarf_begin)          \
-    X(dwarf_child)          \
-    X(dwarf_end)            \
-    X(dwarf_filesrc)        \
-    X(dwarf_formstring)     \
-    X(dwarf_formudata)      \
-    X(dwarf_getsrc_die)     \
-    X(dwarf_getsrcfiles)    \
-    X(dwarf_haspc)          \
-    X(dwarf_lineno)         \
-    X(dwarf_linesrc)        \
-    X(dwarf_nextcu)         \
-    X(dwarf_offdie)         \
-    X(dwarf_siblingof)      \
-    X(dwarf_tag)
-
-struct cg_dwarf {
-#define MEMBER(name) __typeof__(name) *(name);
-    LIBDW_FUNCTIONS(MEMBER)
-    Dwarf *debug;
-    int descriptor;
-};
 
 static atomic_bool missing;
 
@@ -50,7 +22,7 @@ static bool load_libdw(cg_dwarf *dwarf) {
     cg_module module;
     bool whole = cg_load_library(LIBDW, &module);
 #define FIND(name) whole = whole && (dwarf->name = cg_module_symbol(&module, #name, NULL));
-    LIBDW_FUNCTIONS(FIND)
+    CG_LIBDW_FUNCTIONS(FIND)
     missing = !whole;
     return whole;
 }
@@ -121,28 +93,50 @@ static bool find_unit(const cg_dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit
     return false;
 }
 
-typedef struct {
-    Dwarf_Addr address;
-    Dwarf_Die calls[MOST_DEPTH]; /* the inlined calls that hold the address, outermost first */
-    size_t count;
-} inline_search;
-
 /* A lambda's code is listed inside a function that does not hold it, so a miss is searched too. */
-static bool find_inlined_calls(const cg_dwarf *dwarf, Dwarf_Die *parent, inline_search *search,
-                               size_t depth) {
+static bool find_function(cg_dwarf *dwarf, Dwarf_Die *parent, Dwarf_Addr address, size_t depth) {
     Dwarf_Die child;
-    if (depth == MOST_DEPTH || dwarf->dwarf_child(parent, &child) != 0)
+    if (depth == CG_MAX_DWARF_DEPTH || dwarf->dwarf_child(parent, &child) != 0)
         return false;
     do {
         int tag = dwarf->dwarf_tag(&child);
-        bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
-                       tag == DW_TAG_lexical_block;
-        bool holds = is_code && dwarf->dwarf_haspc(&child, search->address) > 0;
+        if (tag == DW_TAG_subprogram && dwarf->dwarf_haspc(&child, address) > 0) {
+            dwarf->function = child;
+            return true;
+        }
+        if (cg_dwarf_may_hold_code(tag) && find_function(dwarf, &child, address, depth + 1))
+            return true;
+    } while (dwarf->dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+bool cg_dwarf_seek(cg_dwarf *dwarf, uint64_t address) {
+    if (dwarf->has_function && dwarf->dwarf_haspc(&dwarf->function, address) > 0)
+        return true;
+    bool has_unit = find_unit(dwarf, address, &dwarf->unit);
+    dwarf->has_function = has_unit && find_function(dwarf, &dwarf->unit, address, 0);
+    return has_unit;
+}
+
+typedef struct {
+    Dwarf_Addr address;
+    Dwarf_Die calls[CG_MAX_DWARF_DEPTH]; /* the inlined calls that hold it, outermost first */
+    size_t count;
+} inline_search;
+
+static bool find_inlined_calls(const cg_dwarf *dwarf, Dwarf_Die *parent, inline_search *search,
+                               size_t depth) {
+    Dwarf_Die child;
+    if (depth == CG_MAX_DWARF_DEPTH || dwarf->dwarf_child(parent, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf->dwarf_tag(&child);
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block)
+            continue;
+        bool holds = dwarf->dwarf_haspc(&child, search->address) > 0;
         if (holds && tag == DW_TAG_inlined_subroutine)
             search->calls[search->count++] = child;
-        bool may_hold_code = is_code || tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-                             tag == DW_TAG_class_type;
-        if ((may_hold_code && find_inlined_calls(dwarf, &child, search, depth + 1)) || holds)
+        if (find_inlined_calls(dwarf, &child, search, depth + 1) || holds)
             return true;
     } while (dwarf->dwarf_siblingof(&child, &child) == 0);
     return false;
@@ -160,9 +154,13 @@ static Dwarf_Word number_of(const cg_dwarf *dwarf, Dwarf_Die *entry, unsigned na
     return number;
 }
 
-static const char *full_path(const cg_dwarf *dwarf, cg_arena *arena, Dwarf_Die *unit,
-                             const char *file) {
-    const char *folder = text_of(dwarf, unit, DW_AT_comp_dir);
+const char *cg_dwarf_name(const cg_dwarf *dwarf, Dwarf_Die *entry) {
+    const char *name = text_of(dwarf, entry, DW_AT_linkage_name);
+    return name ? name : text_of(dwarf, entry, DW_AT_name);
+}
+
+const char *cg_dwarf_path(cg_dwarf *dwarf, cg_arena *arena, const char *file) {
+    const char *folder = text_of(dwarf, &dwarf->unit, DW_AT_comp_dir);
     if (!file || file[0] == '/' || !cg_starts_with(folder, "/"))
         return cg_arena_copy(arena, file);
     return cg_arena_printf(arena, "%s/%s", folder, file + (cg_starts_with(file, "./") ? 2 : 0));
@@ -171,32 +169,42 @@ static const char *full_path(const cg_dwarf *dwarf, cg_arena *arena, Dwarf_Die *
 size_t cg_dwarf_frames(cg_dwarf *dwarf, cg_arena *arena, const cg_frame *machine_frame,
                        cg_frame *frames, size_t capacity) {
     inline_search search = {.address = machine_frame->offset};
-    Dwarf_Die unit;
     Dwarf_Files *files;
-    Dwarf_Line *line = find_unit(dwarf, search.address, &unit)
-                           ? dwarf->dwarf_getsrc_die(&unit, search.address)
+    Dwarf_Line *line = cg_dwarf_seek(dwarf, search.address)
+                           ? dwarf->dwarf_getsrc_die(&dwarf->unit, search.address)
                            : NULL;
-    if (!line || dwarf->dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+    if (!line || dwarf->dwarf_getsrcfiles(&dwarf->unit, &files, NULL) != 0)
         return 0;
     cg_frame frame = *machine_frame;
-    frame.file = full_path(dwarf, arena, &unit, dwarf->dwarf_linesrc(line, NULL, NULL));
+    frame.file = cg_dwarf_path(dwarf, arena, dwarf->dwarf_linesrc(line, NULL, NULL));
     dwarf->dwarf_lineno(line, &frame.line);
 
-    find_inlined_calls(dwarf, &unit, &search, 0);
+    if (dwarf->has_function)
+        find_inlined_calls(dwarf, &dwarf->function, &search, 0);
     size_t count = 0;
     while (search.count > 0) {
         Dwarf_Die *call = &search.calls[--search.count];
         /* Where there is no room for all, the outer calls are kept: the user's are among them. */
         if (search.count + 1 < capacity) {
-            const char *name = text_of(dwarf, call, DW_AT_linkage_name);
             frames[count] = frame;
-            frames[count++].function =
-                cg_demangle(arena, name ? name : text_of(dwarf, call, DW_AT_name));
+            frames[count++].function = cg_demangle(arena, cg_dwarf_name(dwarf, call));
         }
         Dwarf_Word file = number_of(dwarf, call, DW_AT_call_file);
-        frame.file = full_path(dwarf, arena, &unit, dwarf->dwarf_filesrc(files, file, NULL, NULL));
+        frame.file = cg_dwarf_path(dwarf, arena, dwarf->dwarf_filesrc(files, file, NULL, NULL));
         frame.line = (int)number_of(dwarf, call, DW_AT_call_line);
     }
     frames[count++] = frame;
     return count;
+}
+
+bool cg_open_debug_module(const char *path, cg_debug_module *module) {
+    *module = (cg_debug_module){0};
+    if (cg_map_file(path, &module->file) && cg_elf_open(module->file, &module->elf))
+        module->dwarf = cg_dwarf_open(path, &module->elf);
+    return module->dwarf != NULL;
+}
+
+void cg_close_debug_module(cg_debug_module *module) {
+    cg_dwarf_close(module->dwarf);
+    cg_unmap_file(&module->file);
 }

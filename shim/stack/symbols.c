@@ -8,8 +8,6 @@
 #include "real/loader.h"
 #include "stack/dwarf.h"
 
-#define MOST_INLINED 12
-
 typedef struct {
     cg_frame frame;
     bool done;
@@ -104,8 +102,8 @@ static void find_names(cg_arena *arena, const cg_elf *elf, location *const *plac
 static void find_lines(cg_arena *arena, const cg_elf *elf, location *const *places, size_t count) {
     cg_dwarf *dwarf = cg_dwarf_open(places[0]->frame.module, elf);
     for (size_t i = 0; dwarf && i < count; i++) {
-        cg_frame frames[MOST_INLINED];
-        size_t found = cg_dwarf_frames(dwarf, arena, &places[i]->frame, frames, MOST_INLINED);
+        cg_frame frames[CG_MAX_INLINED];
+        size_t found = cg_dwarf_frames(dwarf, arena, &places[i]->frame, frames, CG_MAX_INLINED);
         cg_frame *copy = found ? cg_arena_alloc(arena, found * sizeof *copy) : NULL;
         if (copy)
             places[i]->inlined = (cg_stack){memcpy(copy, frames, found * sizeof *copy), found};
