@@ -84,7 +84,7 @@ typedef struct {
     cg_lines fixes, notes;
 
     cg_stack python, native;
-    cg_stack waiting; /* the Python stack of the thread that waits in backward() */
+    cg_stack waiting; /* the Python stack of a thread that waits in backward(), or for a worker */
 
     const char *host, *run, *time;
     int pid, rank;

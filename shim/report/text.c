@@ -97,11 +97,13 @@ static void put_site_row(const page *to, const char *label, const char *lead,
 }
 
 static void put_suspects(const page *to, const cg_finding *finding) {
+    const char *unnamed =
+        finding->api && !cg_contains(finding->api, "Launch") ? "a call" : "a launch";
     for (size_t i = 0; i < finding->suspect_count && i < MOST_SUSPECT_ROWS; i++) {
         const cg_suspect *suspect = &finding->suspects[i];
         put_label(to, "suspect");
         cg_buffer_put_printable(to->out,
-                                suspect->kernel ? cg_plain_name(suspect->kernel).text : "a launch");
+                                suspect->kernel ? cg_plain_name(suspect->kernel).text : unnamed);
         cg_buffer_puts(to->out, ", from ");
         put_place(to, &suspect->site);
         cg_buffer_puts(to->out, "\n");
@@ -133,6 +135,12 @@ static void put_python_stack(const page *to, const char *title, const cg_stack *
         put_place(to, &stack->frames[i]);
         cg_buffer_puts(to->out, "\n");
     }
+}
+
+static const char *title_of_waiting(const cg_stack *stack) {
+    return stack->count && cg_contains(stack->frames[0].file, "torch/autograd/")
+               ? "Python stack of the thread that waits in backward()"
+               : "Python stack of the thread that waits";
 }
 
 static void put_native_stack(const page *to, const cg_stack *stack) {
@@ -245,7 +253,7 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
     put_rows(to, "help", &finding->fixes);
     put_rows(to, "note", &finding->notes);
     cg_buffer_puts(out, "\n");
-    put_python_stack(to, "Python stack of the thread that waits in backward()", &finding->waiting);
+    put_python_stack(to, title_of_waiting(&finding->waiting), &finding->waiting);
     put_python_stack(to, "Python stack", &finding->python);
     put_native_stack(to, &finding->native);
     cg_buffer_puts(out, "  More: cudaguard explain ");

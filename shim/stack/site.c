@@ -2,10 +2,13 @@
 
 #include "base/settings.h"
 #include "report/names.h"
+#include "stack/compiled.h"
 #include "stack/dwarf.h"
+#include "stack/merged_calls.h"
 #include "stack/origin.h"
-#include "stack/source.h"
+#include "stack/python.h"
 #include "stack/symbols.h"
+#include "stack/tail_calls.h"
 
 #define FRAMEWORK_ROWS 3
 
@@ -23,8 +26,9 @@ static const char *const dispatch_prefixes[] = {"c10::",
                                                 NULL};
 
 typedef struct {
-    const cg_frame *user;    /* the innermost of the user's frames */
-    const cg_frame *library; /* the innermost library frame that it called */
+    const cg_frame *user;      /* the innermost of the user's frames */
+    const cg_frame *library;   /* the innermost library frame that it called */
+    const cg_frame *framework; /* the innermost framework frame */
 } picks;
 
 static bool wants_lines(const char *module) {
@@ -61,6 +65,8 @@ static picks pick_python(cg_stack *stack) {
             found.user = frame;
         if (origin == CG_LIBRARY_CODE && !found.user && !found.library)
             found.library = frame;
+        if (origin == CG_FRAMEWORK_CODE && !found.framework)
+            found.framework = frame;
         frame->folded = i > 0 && origin != CG_USER_CODE && frame != found.library;
     }
     return found;
@@ -136,13 +142,111 @@ static void name_backward_op(cg_finding *finding) {
     }
 }
 
-static cg_frame as_site(cg_arena *arena, const cg_frame *frame) {
-    if (!frame)
-        return (cg_frame){0};
-    cg_frame site = *frame;
-    site.folded = false;
-    site.source = cg_source_line(arena, site.file, site.line);
-    return site;
+/* Where frames may be missing: after the outermost launch stub, or else before the first frame. */
+static size_t place_of_tail_call(const cg_finding *finding, const cg_frame *user) {
+    const cg_stack *stack = &finding->native;
+    size_t place = 0;
+    for (size_t i = 0; i + 1 < stack->count && &stack->frames[i] != user; i++)
+        if (cg_is_launch_stub(stack->frames[i].function) ||
+            is_kernel_stub(stack, i, finding->kernel))
+            place = i + 1;
+    return place;
+}
+
+static cg_tail_calls find_tail_calls(cg_finding *finding, const cg_frame *user, size_t place) {
+    const cg_frame *caller = &finding->native.frames[place];
+    if (place == 0)
+        return user ? (cg_tail_calls){0}
+                    : cg_find_jumps_to_api(&finding->arena, finding->api, caller);
+    const cg_frame *stub = caller - 1;
+    bool is_inlined = stub->offset == caller->offset && stub->module == caller->module;
+    return is_inlined || !stub->file
+               ? (cg_tail_calls){0}
+               : cg_find_jumps_to_stub(&finding->arena, stub, caller, finding->kernel);
+}
+
+static cg_stack insert_frames(cg_arena *arena, cg_stack stack, size_t place, cg_stack frames) {
+    cg_frame *all = cg_arena_alloc(arena, (stack.count + frames.count) * sizeof *all);
+    if (!all)
+        return (cg_stack){0};
+    memcpy(all, stack.frames, place * sizeof *all);
+    memcpy(all + place, frames.frames, frames.count * sizeof *all);
+    memcpy(all + place + frames.count, stack.frames + place, (stack.count - place) * sizeof *all);
+    return (cg_stack){all, stack.count + frames.count};
+}
+
+/* Puts the best of the functions that may have jumped into the stack, and gives the line of each.
+ * Returns whether there can be no others. */
+static bool restore_tail_call(cg_finding *finding, const cg_frame **user, cg_candidates *lines) {
+    const cg_stack seen = finding->native;
+    size_t place = place_of_tail_call(finding, *user);
+    cg_tail_calls jumps = seen.count ? find_tail_calls(finding, *user, place) : (cg_tail_calls){0};
+    for (size_t i = 0; i < jumps.count; i++) {
+        cg_stack whole = insert_frames(&finding->arena, seen, place, jumps.callers[i]);
+        const cg_frame *line = pick_native(&whole, finding->kernel);
+        if (!line || !line->file)
+            continue;
+        if (lines->count == 0) {
+            finding->native = whole;
+            *user = line;
+        }
+        cg_add_candidate(lines, *line);
+    }
+    return lines->count == 0 || jumps.is_complete;
+}
+
+/* `jumps` has the lines of the tail calls, if the site is one. */
+static void check_optimised_line(cg_finding *finding, const cg_candidates *jumps,
+                                 bool is_complete) {
+    cg_candidates lines = {0};
+    cg_add_merged_lines(&finding->arena, &finding->site, &lines);
+    bool is_merged = lines.count > 1 || finding->site.line == 0;
+    for (size_t i = 1; i < jumps->count; i++)
+        cg_add_merged_lines(&finding->arena, &jumps->lines[i], &lines);
+    if (!is_merged && lines.count == 1 && is_complete)
+        return;
+    cg_name_candidates(finding, &lines);
+    cg_add_note(finding, "%s To see the exact line, compile the host code with -O0.",
+                is_merged
+                    ? "The compiler gave several lines one call, so any may have made it."
+                    : "The compiler made this call a jump, which leaves no frame on the stack.");
+}
+
+static void name_compiled_line(cg_finding *finding, const cg_frame *user) {
+    cg_candidates lines = {0};
+    if (cg_find_compiled_lines(&finding->python, user, &lines)) {
+        finding->site = cg_as_site(&finding->arena, &lines.lines[0]);
+        return;
+    }
+    cg_name_candidates(finding, &lines);
+    cg_add_note(finding, "torch.compile keeps no lines, so this may be any line of the function.");
+}
+
+/* None of the user's code ran on this thread, so the best that there is waits for it. */
+static void name_waiting_line(cg_finding *finding) {
+    enum { MAX_THREADS = 64 };
+    cg_stack *stacks = cg_arena_alloc(&finding->arena, MAX_THREADS * sizeof *stacks);
+    cg_candidates lines = {0};
+    for (size_t i = stacks ? cg_python_stacks_in_wait(&finding->arena, stacks, MAX_THREADS) : 0;
+         i-- > 0;) {
+        const cg_frame *user = pick_python(&stacks[i]).user;
+        if (user && lines.count == 0)
+            finding->waiting = stacks[i];
+        if (user)
+            cg_add_candidate(&lines, *user);
+    }
+    cg_add_note(finding,
+                "A worker thread made this call, and none of your code was on its stack. %s",
+                lines.count ? "The line is where another thread was waiting."
+                            : "Look for where that thread is given its work.");
+    if (lines.count == 0)
+        return;
+    finding->library_site = finding->site;
+    cg_name_candidates(finding, &lines);
+}
+
+static bool is_worker_thread(const cg_stack *python) {
+    return python->count && cg_ends_with(python->frames[python->count - 1].file, "/threading.py");
 }
 
 static void note_missing_lines(cg_finding *finding, const cg_frame *native) {
@@ -162,6 +266,8 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
     finding->native = cg_symbolize(arena, trace->calls, trace->call_count,
                                    with_native_lines ? wants_lines : NULL);
     const cg_frame *native = pick_native(&finding->native, finding->kernel);
+    cg_candidates jumps = {0};
+    bool knows_all_jumps = !with_native_lines || restore_tail_call(finding, &native, &jumps);
     picks python = pick_python(&finding->python);
 
     if (is_in_backward(&finding->native)) {
@@ -175,21 +281,36 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
         }
     }
     if (native && (native->file || !python.user)) {
-        finding->site = as_site(arena, native);
-        finding->python_site = as_site(arena, python.user);
+        finding->site = cg_as_site(arena, native);
+        finding->python_site = cg_as_site(arena, python.user);
     } else {
-        finding->site = as_site(arena, python.user ? python.user : python.library);
+        finding->site = cg_as_site(arena, python.user      ? python.user
+                                          : python.library ? python.library
+                                                           : python.framework);
     }
     if (python.user)
-        finding->library_site = as_site(arena, python.library);
+        finding->library_site = cg_as_site(arena, python.library);
     if (native && !native->file && with_native_lines)
         note_missing_lines(finding, native);
+
+    if (finding->certainty == CG_CERTAINTY_UNKNOWN)
+        return;
+    if (native && native->file)
+        check_optimised_line(finding, &jumps, knows_all_jumps);
+    else if (cg_runs_compiled_graph(&finding->python, python.user))
+        name_compiled_line(finding, python.user);
+    else if (!python.user && is_worker_thread(&finding->python))
+        name_waiting_line(finding);
 }
 
-static cg_frame python_site_of(cg_arena *arena, const cg_stack *stack) {
+static cg_frame python_site_of(cg_arena *arena, const cg_trace *trace, bool looks_into_graph) {
     cg_arena scratch = {0};
-    cg_stack copy = copy_stack(&scratch, stack);
-    cg_frame site = as_site(arena, pick_python(&copy).user);
+    cg_stack copy = copy_stack(&scratch, trace->python.count ? &trace->python : &trace->waiting);
+    const cg_frame *user = pick_python(&copy).user;
+    cg_candidates lines = {0};
+    if (looks_into_graph && cg_runs_compiled_graph(&copy, user))
+        cg_find_compiled_lines(&copy, user, &lines);
+    cg_frame site = cg_as_site(arena, lines.count ? &lines.lines[0] : user);
     site.function = cg_arena_copy(arena, site.function);
     site.file = cg_arena_copy(arena, site.file);
     cg_arena_free(&scratch);
@@ -207,7 +328,7 @@ static const cg_code_place *find_users_call(const cg_trace *trace) {
 cg_frame cg_rough_site_of(cg_arena *arena, const cg_trace *trace) {
     if (!trace)
         return (cg_frame){0};
-    cg_frame site = python_site_of(arena, trace->python.count ? &trace->python : &trace->waiting);
+    cg_frame site = python_site_of(arena, trace, false);
     const cg_code_place *call = site.file ? NULL : find_users_call(trace);
     return call ? (cg_frame){.module = cg_arena_copy(arena, call->module), .offset = call->offset}
                 : site;
@@ -224,7 +345,7 @@ static bool is_decided_by_python(const cg_trace *trace) {
 cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
                     bool with_native_lines) {
     cg_frame rough =
-        trace && is_decided_by_python(trace) ? cg_rough_site_of(arena, trace) : (cg_frame){0};
+        trace && is_decided_by_python(trace) ? python_site_of(arena, trace, true) : (cg_frame){0};
     if (rough.file)
         return rough;
     cg_finding *scratch = cg_finding_new();

@@ -4,7 +4,8 @@
 #include "stack/trace.h"
 
 /* Fills in the stacks, the sites and the label, and notes what limits them. The finding's kernel
- * should be set first. `trace` may be NULL. */
+ * and certainty should be set first: where the line is in doubt, an exact finding becomes likely
+ * and gets suspects. Any thread may call this. `trace` may be NULL. */
 void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines);
 
 /* The user's line alone, in the arena. `kernel` is demangled, and may be NULL. */

@@ -102,3 +102,38 @@ benchmark_all_configs()
     result = run(sys.executable, "-c", script)
     assert (result.stdout, result.stderr) == ("400\n", "")
     assert [one["severity"] for one in result.findings] == ["note"]
+
+
+WORKER = """\
+import multiprocessing.pool, threading, transformers
+from concurrent.futures import ThreadPoolExecutor
+"""
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "thread = threading.Thread(target=transformers.train); thread.start(); thread.join()",
+        "ThreadPoolExecutor().submit(transformers.train).result()",
+        "multiprocessing.pool.ThreadPool(2).apply(transformers.train)",
+    ],
+)
+def test_a_worker_with_none_of_the_users_code_names_the_line_that_waits(packages, wait):
+    (packages["cwd"] / "job.py").write_text(WORKER + wait)
+    error = run(sys.executable, "job.py", **packages).error
+    assert (error["certainty"], place(error["site"])) == ("likely", ("job.py", 3))
+    assert error["library_site"]["function"] == "train"
+
+
+def test_a_worker_that_nobody_waits_for_names_the_frameworks_line(packages):
+    script = """\
+import os, queue, time, torch
+from concurrent.futures import ThreadPoolExecutor
+pool, gate = ThreadPoolExecutor(1), queue.SimpleQueue()
+pool.submit(gate.get), pool.submit(torch.loss), pool.submit(os._exit, 1)
+gate.put(None)
+time.sleep(100)
+"""
+    error = run(sys.executable, "-c", script, **packages).error
+    assert error["site"]["function"] == "loss" and "worker thread" in error["notes"][-1]
