@@ -39,7 +39,9 @@ typedef struct {
     bool in_cache;  /* and made this request */
     bool knows_cache, can_expand;
     size_t allocated, unallocated; /* the cache's own figures */
+    size_t cap;                    /* on what the cache may reserve */
     const char *allocator_settings;
+    bool is_wsl;
 } cg_memory_facts;
 
 /* The code that could not be loaded. */

@@ -66,6 +66,11 @@ static void describe_figures(const cg_memory_facts *memory, cg_finding *finding)
     }
     if (memory->knows_others)
         cg_add_count(finding, "held_by_others", memory->others);
+    if (memory->cap) {
+        cg_add_count(finding, "cap", memory->cap);
+        cg_add_detail(finding, "memory", "a memory fraction limits PyTorch to %s",
+                      cg_size(memory->cap).text);
+    }
     if (memory->knows_cache) {
         cg_add_count(finding, "allocated", memory->allocated);
         cg_add_count(finding, "reserved_unallocated", memory->unallocated);
@@ -80,7 +85,8 @@ static void explain_fragmentation(const cg_memory_facts *memory, cg_finding *fin
                     "%s could not be allocated, although PyTorch has %s reserved but unused",
                     cg_size(memory->requested).text, cg_size(memory->unallocated).text);
     bool expands = cg_contains(memory->allocator_settings, "expandable_segments:True");
-    if (!expands && memory->can_expand) {
+    /* On WSL2, some drivers fail to map expandable segments. */
+    if (!expands && memory->can_expand && !memory->is_wsl) {
         cg_add_fix(finding, "That memory is in pieces too small for the request. Let them merge:");
         cg_add_fix(finding, "  export PYTORCH_CUDA_ALLOC_CONF=%s%sexpandable_segments:True",
                    memory->allocator_settings ? memory->allocator_settings : "",
@@ -92,6 +98,13 @@ static void explain_fragmentation(const cg_memory_facts *memory, cg_finding *fin
     }
 }
 
+/* The figures are rounded. Where the GPU has no room either, a higher cap would not help. */
+static bool is_capped(const cg_memory_facts *memory) {
+    size_t wanted = memory->allocated + memory->unallocated + memory->requested;
+    return memory->cap && wanted > memory->cap - memory->cap / 100 &&
+           memory->requested <= memory->free;
+}
+
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
     describe_figures(memory, finding);
     finding->cause = "memory.unknown";
@@ -100,6 +113,11 @@ void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
         finding->cause = "memory.huge-request";
         cg_set_headline(finding, "one request for %s is larger than the whole GPU (%s)",
                         cg_size(memory->requested).text, cg_size(memory->total).text);
+    } else if (is_capped(memory)) {
+        finding->cause = "memory.capped";
+        cg_set_headline(finding,
+                        "this process reached its own cap of %s, although the GPU has %s free",
+                        cg_size(memory->cap).text, cg_size(memory->free).text);
     } else if (memory->knows_others && memory->others > memory->total / 2) {
         finding->cause = "memory.other-process";
         cg_set_headline(finding, "out of GPU memory: other processes hold %s of %s",

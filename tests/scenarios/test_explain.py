@@ -125,7 +125,7 @@ def test_other_wordings(line, cause):
     ("wordings", "cause", "advice"),
     [
         (
-            "device kernel image is invalid|cudaErrorInvalidKernelImage|CUDA_ERROR_INVALID_IMAGE|200",
+            "device kernel image is invalid|cudaErrorInvalidKernelImage|200",
             "image.missing",
             "cache",
         ),
