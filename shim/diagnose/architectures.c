@@ -24,10 +24,12 @@ static cg_support support_of(cg_arch arch, int gpu, int driver) {
     /* 10.1 was renamed 11.0. */
     int number = arch.number == 101 ? 110 : arch.number;
     gpu = gpu == 101 ? 110 : gpu;
-    bool family_only = !arch.is_ptx || arch.suffix == 'f';
+    bool family_only = cg_kind_of(arch) == CG_SASS || arch.suffix == 'f';
     if (number > gpu || (arch.suffix == 'a' && number != gpu) ||
         (family_only && number / 10 != gpu / 10))
         return CG_DOES_NOT_RUN;
+    if (arch.is_lto)
+        return CG_NEEDS_LINKING;
     if (arch.is_ptx)
         return driver && cg_cuda_for_ptx(arch.ptx_version) > driver ? CG_NEEDS_NEWER_DRIVER
                                                                     : CG_RUNS;
@@ -46,7 +48,7 @@ cg_support cg_support_of(const cg_arch_set *archs, int gpu, int driver) {
 static size_t breadth_of(const cg_arch_set *archs) {
     size_t count = 0;
     for (size_t i = 0; i < archs->count; i++)
-        count += !archs->items[i].is_ptx && !archs->items[i].suffix;
+        count += cg_kind_of(archs->items[i]) == CG_SASS && !archs->items[i].suffix;
     return count;
 }
 
@@ -59,9 +61,10 @@ cg_coverage cg_coverage_of(const cg_code *code, int gpu, int driver) {
         const struct cg_module_group *group = &code->groups[i];
         cg_support support = cg_support_of(&group->archs, gpu, driver);
         bool is_general = breadth_of(&group->archs) >= GENERAL_PURPOSE_ARCHS;
-        size_t running = support >= CG_MAY_RUN ? group->modules : 0;
+        size_t running = support >= CG_MAY_RUN || support == CG_NEEDS_LINKING ? group->modules : 0;
         coverage.running += running;
-        coverage.uncertain |= support == CG_MAY_RUN;
+        coverage.uncertain |= support == CG_MAY_RUN || support == CG_NEEDS_LINKING;
+        coverage.needs_linking |= support == CG_NEEDS_LINKING;
         general += is_general ? group->modules : 0;
         general_running += is_general ? running : 0;
         size_t weight = group->modules + (is_general ? code->modules : 0);
@@ -75,17 +78,19 @@ cg_coverage cg_coverage_of(const cg_code *code, int gpu, int driver) {
 }
 
 cg_short_text cg_arch_name(cg_arch arch) {
+    static const char *const prefixes[] = {
+        [CG_SASS] = "sm", [CG_LTO] = "lto", [CG_PTX] = "compute"};
     cg_short_text name;
-    snprintf(name.text, sizeof name.text, "%s_%d%.1s", arch.is_ptx ? "compute" : "sm", arch.number,
+    snprintf(name.text, sizeof name.text, "%s_%d%.1s", prefixes[cg_kind_of(arch)], arch.number,
              &arch.suffix);
     return name;
 }
 
-size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, bool ptx,
+size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, cg_code_kind kind,
                      const char *names[CG_MOST_ARCHS]) {
     size_t count = 0;
     for (size_t i = 0; i < archs->count; i++)
-        if (archs->items[i].is_ptx == ptx &&
+        if (cg_kind_of(archs->items[i]) == kind &&
             (names[count] = cg_arena_copy(arena, cg_arch_name(archs->items[i]).text)))
             count++;
     return count;

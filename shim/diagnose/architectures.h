@@ -5,7 +5,13 @@
 #include "probe/fatbin.h"
 #include "report/finding.h"
 
-typedef enum { CG_DOES_NOT_RUN, CG_NEEDS_NEWER_DRIVER, CG_MAY_RUN, CG_RUNS } cg_support;
+typedef enum {
+    CG_DOES_NOT_RUN,
+    CG_NEEDS_LINKING,
+    CG_NEEDS_NEWER_DRIVER,
+    CG_MAY_RUN,
+    CG_RUNS
+} cg_support;
 
 cg_support cg_support_of(const cg_arch_set *archs, int gpu, int driver);
 
@@ -13,8 +19,9 @@ cg_support cg_support_of(const cg_arch_set *archs, int gpu, int driver);
 int cg_cuda_for_ptx(int ptx_version);
 
 typedef struct {
-    size_t running; /* of the binary's modules */
-    bool uncertain; /* some of those may not run after all */
+    size_t running;     /* of the binary's modules */
+    bool uncertain;     /* some of those may not run after all */
+    bool needs_linking; /* because they have only LTO-IR for this GPU */
     bool fails;
     const cg_arch_set *missing; /* the list that most of the other modules have, or NULL */
 } cg_coverage;
@@ -23,11 +30,11 @@ typedef struct {
  * fails only if nothing in it runs, or most of what was built for three architectures or more. */
 cg_coverage cg_coverage_of(const cg_code *code, int gpu, int driver);
 
-/* "sm_90a" or "compute_90". */
+/* "sm_90a", "compute_90" or "lto_90". */
 cg_short_text cg_arch_name(cg_arch arch);
 
-/* Puts the names of the machine code, or of the PTX, into `names`. Returns how many. */
-size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, bool ptx,
+/* Puts the names of one kind of code into `names`. Returns how many. */
+size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, cg_code_kind kind,
                      const char *names[CG_MOST_ARCHS]);
 
 /* All the names, with spaces between. Never NULL. */

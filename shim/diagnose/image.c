@@ -27,9 +27,12 @@ static void describe_binary(const cg_binary_facts *binary, cg_finding *finding) 
     cg_add_string(finding, "package", package->name);
     cg_add_string(finding, "package_version", package->version);
     cg_add_strings(finding, "sass", names,
-                   cg_arch_names(&finding->arena, &binary->archs, false, names));
+                   cg_arch_names(&finding->arena, &binary->archs, CG_SASS, names));
     cg_add_strings(finding, "ptx", names,
-                   cg_arch_names(&finding->arena, &binary->archs, true, names));
+                   cg_arch_names(&finding->arena, &binary->archs, CG_PTX, names));
+    size_t lto = cg_arch_names(&finding->arena, &binary->archs, CG_LTO, names);
+    if (lto)
+        cg_add_strings(finding, "lto", names, lto);
 }
 
 static void advise_torch_build(const cg_facts *facts, cg_finding *finding) {
@@ -228,6 +231,9 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
     }
     if (!new_ptx && binary->archs.count && support == CG_DOES_NOT_RUN)
         name_mismatch(facts, subject, gpu, finding);
+    else if (!new_ptx && support == CG_NEEDS_LINKING)
+        cg_set_headline(finding, "%s has only LTO-IR for %s, and that must be linked first",
+                        subject, gpu);
     else if (!new_ptx)
         cg_set_headline(finding, "%s has no code for %s", subject, gpu);
     advise(facts, finding);
@@ -260,6 +266,10 @@ void cg_diagnose_binary(const cg_facts *facts, size_t modules, cg_coverage cover
             "That is harmless if the rest are for other GPUs, and are not called on this one.");
     } else {
         cg_set_headline(finding, "%s may not run on sm_%d", name, capability_of(facts));
-        cg_add_note(finding, "Jetson and desktop GPUs of one family do not always share code.");
+        cg_add_note(finding, "%s",
+                    coverage.needs_linking
+                        ? "Some of its code for this GPU is LTO-IR, which runs only once it is "
+                          "linked: by nvcc -dlto, or by a library that calls nvJitLink."
+                        : "Jetson and desktop GPUs of one family do not always share code.");
     }
 }

@@ -15,7 +15,7 @@
 #define MOST_NEEDED 256
 #define RELEASE_STEP (4 << 20)
 
-enum { CONTAINER_HEADER = 16, ENTRY_HEADER = 48, KIND_PTX = 1, KIND_SASS = 2 };
+enum { CONTAINER_HEADER = 16, ENTRY_HEADER = 48, KIND_PTX = 1, KIND_SASS = 2, KIND_LTO = 8 };
 
 static const char cut_off_fatbin[] = "a fat binary in it is cut off or corrupt";
 
@@ -38,7 +38,7 @@ static size_t find_text(cg_bytes bytes, const char *text) {
 }
 
 static int sort_key(cg_arch arch) {
-    return arch.is_ptx << 24 | arch.number << 8 | arch.suffix;
+    return (int)cg_kind_of(arch) << 24 | arch.number << 8 | arch.suffix;
 }
 
 static bool add_arch(cg_arch_set *set, cg_arch arch) {
@@ -55,7 +55,11 @@ static bool add_arch(cg_arch_set *set, cg_arch arch) {
 }
 
 static bool is_same_set(const cg_arch_set *a, const cg_arch_set *b) {
-    return a->count == b->count && memcmp(a->items, b->items, a->count * sizeof(cg_arch)) == 0;
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (sort_key(a->items[i]) != sort_key(b->items[i]) ||
+            a->items[i].ptx_version != b->items[i].ptx_version)
+            return false;
+    return a->count == b->count;
 }
 
 static const char *add_module(cg_code *code, const cg_arch_set *archs, bool has_kernels) {
@@ -116,10 +120,11 @@ static const char *read_entries(cg_bytes entries, cg_code *code, const unsigned 
                         .suffix = (char)(flags & 0x100000   ? 'a'
                                          : flags & 0x200000 ? 'f'
                                                             : 0),
-                        .is_ptx = kind == KIND_PTX};
+                        .is_ptx = kind == KIND_PTX,
+                        .is_lto = kind == KIND_LTO};
         if (arch.is_ptx)
             arch.ptx_version = (uint16_t)(cg_field(entries, 26, 2) * 10 + cg_field(entries, 24, 2));
-        if ((kind == KIND_PTX || kind == KIND_SASS) && !add_arch(&archs, arch))
+        if ((arch.is_ptx || arch.is_lto || kind == KIND_SASS) && !add_arch(&archs, arch))
             return cut_off_fatbin;
         has_machine_code |= kind == KIND_SASS;
         has_kernels = has_kernels || (kind == KIND_SASS && holds_kernels(entries, header, payload));

@@ -9,12 +9,19 @@ typedef struct {
     uint16_t ptx_version; /* 87 for PTX 8.7, or 0 */
     char suffix;          /* 'a', 'f' or 0 */
     bool is_ptx;
+    bool is_lto; /* LTO-IR, which must be linked before it can run */
 } cg_arch;
+
+typedef enum { CG_SASS, CG_LTO, CG_PTX } cg_code_kind;
+
+static inline cg_code_kind cg_kind_of(cg_arch arch) {
+    return arch.is_ptx ? CG_PTX : arch.is_lto ? CG_LTO : CG_SASS;
+}
 
 #define CG_MOST_ARCHS 64
 #define CG_MOST_ARCH_LISTS 512
 
-/* Sorted: machine code first, then by number. */
+/* Sorted: by kind, then by number. */
 typedef struct {
     cg_arch items[CG_MOST_ARCHS];
     size_t count;

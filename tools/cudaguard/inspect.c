@@ -46,10 +46,10 @@ static void add_finding(inspection *all, const char *path, const cg_code *code,
     cg_diagnose_binary(&facts, code->modules, coverage, finding);
 }
 
-static void put_json_archs(cg_buffer *out, const cg_arch_set *archs, bool ptx) {
+static void put_json_archs(cg_buffer *out, const cg_arch_set *archs, cg_code_kind kind) {
     const char *separator = "";
     for (size_t i = 0; i < archs->count; i++) {
-        if (archs->items[i].is_ptx != ptx)
+        if (cg_kind_of(archs->items[i]) != kind)
             continue;
         cg_buffer_printf(out, "%s\"%s\"", separator, cg_arch_name(archs->items[i]).text);
         separator = ", ";
@@ -66,9 +66,11 @@ static void put_file_as_json(inspection *all, const char *path, const cg_code *c
     cg_buffer *out = &all->files;
     put_json_entry(out, path);
     cg_buffer_puts(out, ", \"sass\": [");
-    put_json_archs(out, &code->all, false);
+    put_json_archs(out, &code->all, CG_SASS);
     cg_buffer_puts(out, "], \"ptx\": [");
-    put_json_archs(out, &code->all, true);
+    put_json_archs(out, &code->all, CG_PTX);
+    cg_buffer_puts(out, "], \"lto\": [");
+    put_json_archs(out, &code->all, CG_LTO);
     cg_buffer_printf(out, "], \"modules\": %zu", code->modules);
     if (all->gpu && code->modules)
         cg_buffer_printf(out, ", \"modules_running\": %zu, \"coverage\": \"%s\"", coverage.running,
@@ -77,10 +79,10 @@ static void put_file_as_json(inspection *all, const char *path, const cg_code *c
 }
 
 /* Such as "sm_90a (4 of 456)", since a few modules do not make a library run on that GPU. */
-static void put_shares(cg_buffer *out, const cg_code *code, bool ptx) {
-    const char *label = ptx ? "  ptx    " : "  sass   ";
+static void put_shares(cg_buffer *out, const cg_code *code, cg_code_kind kind) {
+    const char *label = kind == CG_PTX ? "  ptx    " : kind == CG_LTO ? "  lto    " : "  sass   ";
     for (size_t i = 0; i < code->all.count; i++) {
-        if (code->all.items[i].is_ptx != ptx)
+        if (cg_kind_of(code->all.items[i]) != kind)
             continue;
         size_t modules = cg_modules_with(code, code->all.items[i]);
         cg_buffer_printf(out, "%s %s", label, cg_arch_name(code->all.items[i]).text);
@@ -98,8 +100,9 @@ static void put_file_as_text(inspection *all, const char *path, const cg_code *c
     cg_buffer *out = &all->files;
     cg_buffer_put_printable(out, path);
     cg_buffer_puts(out, code->all.count ? "\n" : "\n  no GPU code\n");
-    put_shares(out, code, false);
-    put_shares(out, code, true);
+    put_shares(out, code, CG_SASS);
+    put_shares(out, code, CG_PTX);
+    put_shares(out, code, CG_LTO);
     if (all->gpu && code->modules)
         cg_buffer_printf(out, "  sm_%-4d %s: %zu of %zu module%s can run\n", all->gpu,
                          verdict_of(code, coverage), coverage.running, code->modules,
