@@ -138,7 +138,8 @@ static cg_instruction decode_x86(cg_bytes code, uint64_t address) {
     cg_instruction one = {address, 0, in.at + immediate, x86_flow(&in)};
     if (letter == '-' || letter == '+' || one.size > code.size)
         return (cg_instruction){0};
-    if (immediate && (one.flow == CG_FLOW_BRANCH || one.flow == CG_FLOW_JUMP))
+    if ((immediate == 1 || immediate == 4) &&
+        (one.flow == CG_FLOW_BRANCH || one.flow == CG_FLOW_JUMP))
         one.target =
             address + one.size +
             (uint64_t)sign_extend(cg_field(code, in.at, immediate), 8 * (unsigned)immediate);

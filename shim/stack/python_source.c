@@ -69,7 +69,9 @@ static bool defines(const cg_python_statement *statement, const char *name) {
 }
 
 cg_python_body cg_read_python_body(cg_arena *arena, const char *file, int line, const char *name) {
-    cg_source source = cg_read_source(arena, name ? file : NULL);
+    if (!name)
+        return (cg_python_body){0};
+    cg_source source = cg_read_source(arena, file);
     cg_python_body all = source.count ? read_statements(arena, &source) : (cg_python_body){0};
     size_t at = 0;
     while (at + 1 < all.count && all.statements[at + 1].line <= line)

@@ -51,7 +51,7 @@ def explain(tmp_path):
         message(free=5, cap="4.00", users=listed(15) + own(4)),
         async_message("4.00"),
         "CUDA out of memory. Tried to allocate 2.00 GiB (GPU 0; 24.00 GiB total capacity; 3.00 GiB "
-        "already allocated; 19.00 GiB free; 4.00 GiB allowed; 3.25 GiB reserved in total by PyTorch)",
+        "already allocated; 19.00 GiB free; 4.00 GiB allowed; 3.25 GiB reserved in total",
     ],
 )
 def test_a_memory_fraction(explain, text):

@@ -1,5 +1,7 @@
 """Lines in host code that the compiler has optimised."""
 
+import itertools
+
 import pytest
 from harness import PROGRAMS, marked, place, run
 
@@ -58,3 +60,15 @@ def test_a_merged_call_is_found_without_the_source(tmp_path):
     lines = {marked("programs/optimised.cu", f"shapes {choice}")[1] for choice in (0, 1)}
     assert "source" not in error["site"]
     assert {one["site"]["line"] for one in error["suspects"]} == lines
+
+
+@pytest.mark.parametrize("name", ["shapes", "thread"])
+def test_running_out_of_memory_costs_only_detail(name):
+    preload = [PROGRAMS / "libfail_allocation.so"]
+    for number in itertools.count(1):
+        failing = {"FAIL_FROM": number, "FAIL_UNTIL": number}
+        result = run(PROGRAMS / "optimised-O2", name, preload=preload, **failing)
+        assert result.status == 0, f"allocation {number}: {result.stderr}"
+        if "an allocation failed" not in result.stderr:
+            break
+    assert number > 10 and result.errors
