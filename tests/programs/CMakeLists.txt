@@ -100,3 +100,11 @@ target_compile_options(asan-options PRIVATE -fsanitize=address)
 # Bound at start-up, because the loader's lazy binding would be counted as the stack of _exit.
 add_executable(endings endings.c)
 target_link_libraries(endings sim_runtime_13 -Wl,-z,now)
+
+foreach(level 0 2 s)
+  add_cuda_program(optimised-O${level} optimised.cu ${shared} -Xcompiler -O${level} -arch=sm_80)
+endforeach()
+add_cuda_program(namesakes namesakes.cu ${shared} -arch=sm_80)
+set(lto -fatbin -rdc=true -gencode arch=compute_86,code=lto_86)
+add_cuda_program(lto.fatbin kernels.cu ${lto})
+add_cuda_program(lto-beside-sass.fatbin kernels.cu ${lto} -gencode arch=compute_75,code=sm_75)
