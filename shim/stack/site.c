@@ -261,7 +261,6 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
     if (!trace)
         return;
     cg_arena *arena = &finding->arena;
-    finding->label = cg_arena_copy(arena, trace->label);
     finding->python = copy_stack(arena, &trace->python);
     finding->native = cg_symbolize(arena, trace->calls, trace->call_count,
                                    with_native_lines ? wants_lines : NULL);

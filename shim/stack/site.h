@@ -3,7 +3,7 @@
 
 #include "stack/trace.h"
 
-/* Fills in the stacks, the sites and the label, and notes what limits them. The finding's kernel
+/* Fills in the stacks and the sites, and notes what limits them. The finding's kernel
  * and certainty should be set first: where the line is in doubt, an exact finding becomes likely
  * and gets suspects. Any thread may call this. `trace` may be NULL. */
 void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines);

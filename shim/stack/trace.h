@@ -16,7 +16,6 @@ typedef struct {
     size_t call_count;
     cg_stack python;
     cg_stack waiting; /* see cg_python_stack_in_backward */
-    const char *label;
 } cg_trace;
 
 /* These return NULL when memory runs out. */

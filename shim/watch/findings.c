@@ -173,7 +173,8 @@ static void conclude_note(cg_finding *note, bool failed) {
         return;
     note->severity = CG_ERROR;
     /* `run` sees the job's output, and so can say more, and tell whether the error was caught. */
-    bool may_be_caught = cg_starts_with(note->cause, "memory.") && note->python.count > 0;
+    bool in_python = note->python.count > 0 || note->waiting.count > 0;
+    bool may_be_caught = cg_starts_with(note->cause, "memory.") && in_python;
     note->is_unreported = may_be_caught && cg_get_settings()->run;
     if (may_be_caught && !note->is_unreported)
         cg_add_note(note, "This error may have been handled. If the traceback names another, "
