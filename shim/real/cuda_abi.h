@@ -39,6 +39,12 @@ typedef struct {
     cg_launch_attributes attributes;
 } cg_driver_launch_config;
 
+/* How CUmemAllocationProp begins. */
+typedef struct {
+    int type, handle_types;
+    int location_type, location_id;
+} cg_memory_properties;
+
 #define CG_STREAM_LEGACY ((void *)1)
 #define CG_STREAM_PER_THREAD ((void *)2)
 
@@ -49,7 +55,7 @@ enum {
     CG_COPY_ON_DEVICE = 3
 };
 
-enum { CG_LAUNCH_CLUSTER = 4 };
+enum { CG_LAUNCH_CLUSTER = 4, CG_LOCATION_DEVICE = 1 };
 
 enum {
     CG_ATTRIBUTE_MAX_THREADS = 1,

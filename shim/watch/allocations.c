@@ -83,20 +83,34 @@ static void release_block(const void *handle) {
         remove_block(handle);
 }
 
+cg_context *cg_owner_of_memory(const cg_call *call) {
+    cg_context *current = cg_current_record(call->thread);
+    const cg_memory_properties *named =
+        call->hook->role == CG_ROLE_ALLOCATE ? call->properties : NULL;
+    if (!named || named->location_type != CG_LOCATION_DEVICE)
+        return named ? NULL : current;
+    cg_context *primary = cg_primary_context(named->location_id);
+    if (!primary || current->gpu == named->location_id)
+        return current;
+    primary->gpu = named->location_id;
+    return primary;
+}
+
 void cg_track_allocation(const cg_call *call) {
     /* Managed memory and arrays have no size on the GPU to count, and a pool keeps what is freed.
      */
     bool is_off = cg_current_mode() == CG_MODE_OFF;
     if (is_off || !call->out || call->is_pooled)
         cg_missed_blocks = true;
-    if (is_off || !call->out || !*call->out)
+    const cg_context *context =
+        is_off || !call->out || !*call->out ? NULL : cg_owner_of_memory(call);
+    if (!context)
         return;
     atomic_store_explicit(&cg_tracks_blocks, true, memory_order_relaxed);
     bool cached = is_from_cache(call);
     if (cached)
         has_cache = true;
     cg_trace *trace = !cached && call->bytes >= SMALLEST_TRACED ? cg_trace_here(call) : NULL;
-    const cg_context *context = cg_current_record(call->thread);
 
     cg_lock_take(&lock);
     remove_block(*call->out); /* freed by a route that is not hooked */

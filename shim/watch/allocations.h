@@ -8,6 +8,10 @@
 /* Whether any block has ever been put on record, and whether any has been left out. */
 extern atomic_bool cg_tracks_blocks, cg_missed_blocks;
 
+/* The context whose memory this call asks for, or NULL if it is the host's. cuMemCreate names its
+ * GPU, and needs no current context. */
+cg_context *cg_owner_of_memory(const cg_call *call);
+
 void cg_track_allocation(const cg_call *call);
 void cg_track_free(const void *handle);
 void cg_track_mapping(const cg_call *call);

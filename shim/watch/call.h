@@ -62,7 +62,10 @@ typedef struct cg_call {
     const char *name;
     void **out;
     void **arguments;
-    const cg_launch_attributes *attributes;
+    union {
+        const cg_launch_attributes *attributes;
+        const cg_memory_properties *properties; /* of an allocation */
+    };
     const char *address;
     const void *image;
     const char *path;

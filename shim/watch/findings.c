@@ -71,10 +71,15 @@ void cg_add_test_to_fault(const char *test) {
     cg_lock_release(&lock);
 }
 
+/* The tries of one allocation can differ in their figures, and so in their cause. */
+static bool is_same_failure(const cg_finding *a, const cg_finding *b) {
+    return cg_equal(a->cause, b->cause) ||
+           (a->error_code == CG_ERROR_OUT_OF_MEMORY && b->error_code == a->error_code);
+}
+
 static bool is_among(const cg_finding *one, cg_finding *const *others, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (cg_is_same_place(&others[i]->site, &one->site) &&
-            cg_equal(others[i]->cause, one->cause))
+        if (cg_is_same_place(&others[i]->site, &one->site) && is_same_failure(others[i], one))
             return true;
     return false;
 }

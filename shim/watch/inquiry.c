@@ -51,8 +51,15 @@ static void ask_about_free_memory(cg_thread *thread, cg_inquiry *inquiry) {
 
 static void ask_about_memory(const cg_call *call, cg_inquiry *inquiry) {
     cg_memory_facts *memory = &inquiry->facts.memory;
-    memory->is_host = call->hook->role == CG_ROLE_PIN;
+    cg_context *owner = cg_owner_of_memory(call);
+    memory->is_host = call->hook->role == CG_ROLE_PIN || !owner;
     memory->requested = call->bytes;
+    /* The driver gives figures only for the current context's GPU. */
+    if (owner && owner != inquiry->context) {
+        inquiry->context = owner;
+        ask_about_gpu(call->thread, inquiry);
+        return;
+    }
     if (memory->is_host || !cg_current_context(&inquiry->driver))
         return;
     const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF");
@@ -74,7 +81,8 @@ static void ask_about_launch(const cg_call *call, cg_inquiry *inquiry) {
                      function, (int)(block.x * block.y * block.z), call->shape.shared_bytes))
         facts->kernel_limits.blocks_per_multiprocessor = blocks;
     const cg_launch_attributes *attributes =
-        facts->code == CG_ERROR_INVALID_CLUSTER ? call->attributes : NULL;
+        facts->code == CG_ERROR_INVALID_CLUSTER && cg_launches(call->hook->role) ? call->attributes
+                                                                                 : NULL;
     for (unsigned i = 0; attributes && attributes->list && i < attributes->count; i++)
         if (attributes->list[i].id == CG_LAUNCH_CLUSTER)
             facts->cluster = attributes->list[i].cluster;

@@ -92,6 +92,13 @@ def test_pytorchs_request_outranks_the_small_call_that_failed(torch, gibibytes, 
     assert result.stderr.count("cudaguard: error[memory.huge-request]") == 1
 
 
+@pytest.mark.parametrize("guard", ["preload", "run"])
+def test_memory_that_is_made_before_any_context_is_this_processs_own(torch, guard):
+    settings = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True", "SIMGPU_NVML": "no-sizes"}
+    error = torch(JOBS / "fill_gpu.py", guard=guard, **settings).error
+    assert (error["cause"], error["evidence"]["held"]) == ("memory.exhausted", 10 * GIB)
+
+
 def test_memory_can_also_run_out_when_it_is_mapped(torch):
     settings = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True", "SIMGPU_SET_ACCESS_ERROR": 2}
     error = torch(JOBS / "memory.py", "huge", 1, **settings).error

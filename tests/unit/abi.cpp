@@ -53,6 +53,9 @@ SAME(offsetof(cg_runtime_launch_config, attributes.list), offsetof(cudaLaunchCon
 SAME(offsetof(cg_runtime_launch_config, attributes.count), offsetof(cudaLaunchConfig_t, numAttrs));
 SAME(offsetof(cg_driver_launch_config, attributes.list), offsetof(CUlaunchConfig, attrs));
 SAME(offsetof(cg_driver_launch_config, attributes.count), offsetof(CUlaunchConfig, numAttrs));
+SAME(offsetof(cg_memory_properties, location_type), offsetof(CUmemAllocationProp, location.type));
+SAME(offsetof(cg_memory_properties, location_id), offsetof(CUmemAllocationProp, location.id));
+SAME(CG_LOCATION_DEVICE, CU_MEM_LOCATION_TYPE_DEVICE);
 SAME(sizeof(cg_launch_attribute), sizeof(cudaLaunchAttribute));
 SAME(sizeof(cg_launch_attribute), sizeof(CUlaunchAttribute));
 SAME(offsetof(cg_launch_attribute, cluster), offsetof(cudaLaunchAttribute, val.clusterDim));
