@@ -12,10 +12,10 @@ def fastest(statement, **names):
     return min(timeit.repeat(statement, repeat=100, number=rounds, globals=names)) / rounds * 1e9
 
 
-def launch():
+def native_loop():
     loops = ctypes.CDLL(sys.argv[2])
     loops.time_loop.restype = ctypes.c_double
-    return loops.time_loop(b"launch")
+    return loops.time_loop(sys.argv[1].encode())
 
 
 def gather_traceback():
@@ -29,5 +29,5 @@ def under(frames, work):
 
 
 # Each has 15 frames at the point of work. timeit and fastest add five.
-work = globals()[sys.argv[1]]
-print(under(13 if work is launch else 8, work))
+work = gather_traceback if sys.argv[1] == "gather_traceback" else native_loop
+print(under(13 if work is native_loop else 8, work))
