@@ -17,7 +17,7 @@ runs:
   using: composite
   steps:
     - shell: bash
-      run: '"$GITHUB_ACTION_PATH/packaging/action.sh"'
+      run: '"$GITHUB_ACTION_PATH/tools/packaging/action.sh"'
       env:
         INPUT_RUN: ${{ inputs.run }}
         INPUT_MODE: ${{ inputs.mode }}

@@ -5,15 +5,14 @@ find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
 require(LIBDW_INCLUDE_DIR libdw-dev elfutils-devel)
 
 # What the command and the unit tests share with the shim.
-file(GLOB core_sources CONFIGURE_DEPENDS
-     base/*.c diagnose/*.c journal/*.c probe/*.c real/*.c report/*.c stack/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS core/*/*.c)
 add_library(cudaguard_core STATIC ${core_sources})
 target_include_directories(cudaguard_core PUBLIC . ../include)
 target_compile_options(cudaguard_core PUBLIC -fasynchronous-unwind-tables -ftls-model=initial-exec
                        PRIVATE "SHELL:-idirafter ${LIBDW_INCLUDE_DIR}")
 target_link_libraries(cudaguard_core PUBLIC dl pthread)
 
-file(GLOB shim_sources CONFIGURE_DEPENDS hooks/*.c hooks/*.S watch/*.c)
+file(GLOB shim_sources CONFIGURE_DEPENDS hooks/*.c hooks/*.S launch/*.c errors/*.c state/*.c)
 add_library(cudaguard SHARED ${shim_sources})
 target_link_libraries(cudaguard PRIVATE cudaguard_core)
 target_link_options(cudaguard PRIVATE LINKER:-z,nodelete,-z,now,--as-needed
@@ -29,7 +28,7 @@ endif()
 
 # A launch passes a dozen small files. Not the wrappers, whose symbol versions this would lose.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CUDAGUARD_SANITIZE)
-  file(GLOB watch_sources watch/*.c)
-  set_source_files_properties(${watch_sources} PROPERTIES COMPILE_OPTIONS -flto)
+  file(GLOB hot_sources hooks/dispatch.c launch/*.c errors/*.c state/*.c core/probe/stream_poll.c)
+  set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(cudaguard PRIVATE -flto -flto-partition=one)
 endif()

@@ -2,7 +2,7 @@
 #define CUDAGUARD_API __attribute__((visibility("default")))
 #include "cudaguard.h"
 
-#include "watch/control.h"
+#include "state/control.h"
 
 int cudaguard_set_mode(const char *mode) {
     cg_mode parsed;

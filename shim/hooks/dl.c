@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "hooks/look_up.h"
-#include "real/driver.h"
-#include "real/loader.h"
+#include "core/loader/driver.h"
+#include "core/loader/loader.h"
+#include "hooks/lookup.h"
 
 /* The program's look-up is the last dl call made, so dlerror() is exactly as it left it. */
 static void *look_up_and_wrap(void *handle, const char *name) {

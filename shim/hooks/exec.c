@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "core/journal/writer.h"
 #include "hooks/libc.h"
-#include "journal/own.h"
 
 CG_DEFINE_NEXT(execv, __typeof__(execv))
 CG_DEFINE_NEXT(execvp, __typeof__(execvp))

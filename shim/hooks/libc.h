@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "real/targets.h"
+#include "core/loader/targets.h"
 
 /* Defines next_NAME(), which returns the function that a call would have reached without the shim,
  * or NULL. It is looked up at start-up, because a signal handler or a child of vfork cannot do

@@ -6,19 +6,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "real/loader.h"
-#include "watch/allocations.h"
-#include "watch/assertion_tap.h"
-#include "watch/control.h"
-#include "watch/events.h"
-#include "watch/failures.h"
-#include "watch/faults.h"
-#include "watch/findings.h"
-#include "watch/graphs.h"
-#include "watch/reporter.h"
-#include "watch/start.h"
-#include "watch/streams.h"
-#include "watch/wait.h"
+#include "core/loader/loader.h"
+#include "core/probe/stream_poll.h"
+#include "errors/api_error.h"
+#include "errors/assertion_capture.h"
+#include "errors/device_fault.h"
+#include "errors/findings.h"
+#include "errors/reporter.h"
+#include "state/allocations.h"
+#include "state/control.h"
+#include "state/events.h"
+#include "state/graphs.h"
+#include "state/start.h"
+#include "state/streams.h"
 
 static void before_fork(void) {
     int saved_errno = errno;

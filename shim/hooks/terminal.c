@@ -1,7 +1,7 @@
 /* Under `cudaguard run`, a job's output is a pty, and the keyboard is on the terminal behind it.
  * curses sets modes through standard output, and bash does job control through standard error, so
  * these hooks send such calls to the terminal. A call on any other descriptor passes unchanged. */
-#include "base/terminal.h"
+#include "core/base/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Makes the wrappers from the hook table. */
 #include "hooks/wrappers.h"
 
-#include "hooks/look_up.h"
-#include "watch/passage.h"
+#include "hooks/fast_path.h"
+#include "hooks/lookup.h"
 
 #define CALLER __builtin_return_address(0)
 

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/common.h"
+#include "core/base/common.h"
 
 /* WSL2 has two driver libraries, so one name can have two addresses. */
 #define CG_WRAPPERS_PER_CALL 2

@@ -1,7 +1,7 @@
 /* libFuzzer target for the ELF, archive and fat binary reader. */
 #include <stdlib.h>
 
-#include "diagnose/architectures.h"
+#include "core/diagnose/architectures.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static cg_code code;

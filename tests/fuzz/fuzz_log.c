@@ -1,8 +1,8 @@
 /* libFuzzer target for the log reader, from raw bytes to findings. */
 #include <stdlib.h>
 
+#include "core/report/json.h"
 #include "log/conclude.h"
-#include "report/json.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static cg_hits hits;

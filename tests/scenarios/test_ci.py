@@ -182,7 +182,7 @@ def test_the_action_and_the_manuals_workflow_pass_actionlint(download, tmp_path)
 def test_the_action_installs_runs_and_guards_later_steps(github):
     def action(run_input, **more):
         inputs = {"INPUT_MODE": "sync", "INPUT_STRICT": "true", "INPUT_TIMEOUT": ""}
-        script = ROOT / "packaging/action.sh"
+        script = ROOT / "tools/packaging/action.sh"
         options = {**github, **inputs, "INPUT_RUN": run_input, "CUDAGUARD_OUT": "", **more}
         return run(script, guard=None, timeout=600, **options)
 

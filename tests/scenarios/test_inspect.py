@@ -309,7 +309,7 @@ def test_every_released_cause_is_in_the_catalogue():
 
 
 def test_every_cause_in_the_source_is_in_the_catalogue():
-    files = [*ROOT.glob("shim/*/*.c"), *ROOT.glob("tools/cudaguard/**/*.[cd]*")]
+    files = [*ROOT.glob("shim/**/*.c"), *ROOT.glob("tools/cudaguard/**/*.[cd]*")]
     source = "".join(path.read_text() for path in files)
     families = "|".join({one["cause"].split(".")[0] for one in catalogue()})
     used = set(re.findall(rf'"((?:{families})\.[a-z-]{{2,}})"', source))

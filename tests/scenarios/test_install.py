@@ -119,7 +119,7 @@ def test_the_man_page_has_every_command_and_option():
         "man",
         "--warnings",
         "-l",
-        ROOT / "packaging/cudaguard.1",
+        ROOT / "tools/packaging/cudaguard.1",
         guard=None,
         LC_ALL="C",
         MANWIDTH=200,
@@ -146,7 +146,7 @@ def test_the_man_page_has_every_command_and_option():
 )
 def test_bash_completion(typed, offered):
     words = shlex.join([str(COMMAND), *typed.split()])
-    script = f"""source {ROOT}/packaging/completion.bash
+    script = f"""source {ROOT}/tools/packaging/completion.bash
         COMP_WORDS=({words}); COMP_CWORD={len(typed.split())}
         _cudaguard {COMMAND}; echo "${{COMPREPLY[@]}}" """
     output = subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout

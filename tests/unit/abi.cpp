@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "real/cuda_abi.h"
+#include "core/loader/cuda_abi.h"
 
 // Declared only in nvcc's own generated code, or no longer declared.
 extern "C" {

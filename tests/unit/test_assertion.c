@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "diagnose/assertion.h"
+#include "core/diagnose/assertion.h"
 
 #define WHERE ": block: [0,0,0], thread: [3,0,0] Assertion `"
 

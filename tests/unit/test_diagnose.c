@@ -1,8 +1,8 @@
 #include "unit.h"
 
-#include "base/settings.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/errors.h"
+#include "core/base/settings.h"
+#include "core/diagnose/diagnose.h"
+#include "core/diagnose/errors.h"
 
 static const cg_gpu gpu = {.known = true,
                            .name = "RTX",

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "stack/instructions.h"
+#include "core/stack/instructions.h"
 
 #define AT 0x1000
 #define CODE(text) {(const unsigned char *)(text), sizeof(text) - 1}

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/pointer_map.h"
-#include "diagnose/allocator_message.h"
-#include "diagnose/diagnose.h"
+#include "core/base/pointer_map.h"
+#include "core/diagnose/diagnose.h"
+#include "core/pytorch/allocator_message.h"
 
 #define GIB ((size_t)1 << 30)
 

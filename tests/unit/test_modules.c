@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "real/modules.h"
+#include "core/loader/modules.h"
 
 TEST(a_gap_between_segments_is_not_part_of_a_module) {
     static const char memory[300];

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "stack/origin.h"
+#include "core/stack/origin.h"
 
 #define PACKAGES "/env/lib/python3.12/site-packages/"
 

@@ -1,9 +1,9 @@
 #include "unit.h"
 
-#include "base/buffer.h"
-#include "probe/process.h"
-#include "report/finding.h"
-#include "report/names.h"
+#include "core/base/buffer.h"
+#include "core/probe/process.h"
+#include "core/report/finding.h"
+#include "core/report/names.h"
 
 static void check(void (*put)(cg_buffer *, const char *), const char *text, const char *expected) {
     cg_buffer out = {0};

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "diagnose/diagnose.h"
+#include "core/diagnose/diagnose.h"
 
 static void expect_help(cg_operand operand, const void *data, const char *headline,
                         const char *help) {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "probe/waiting_kernels.h"
+#include "core/probe/waiting_kernels.h"
 
 static void communication_kernels_are_known(void **unused) {
     (void)unused;

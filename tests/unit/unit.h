@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "base/common.h"
+#include "core/base/common.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define RUN_TESTS(...)                                    \

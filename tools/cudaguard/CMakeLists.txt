@@ -15,7 +15,7 @@ string(REGEX REPLACE "(..)" "0x\\1," script "${script}")
 file(GENERATE OUTPUT ask_python.inc CONTENT "${script}0\n")
 
 # All but main(), so that the fuzzers can link it too.
-file(GLOB sources CONFIGURE_DEPENDS *.c formats/*.c log/*.c machine/*.c merge/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(cudaguard_commands STATIC ${sources})
 target_include_directories(cudaguard_commands PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

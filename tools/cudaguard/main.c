@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "base/files.h"
-#include "commands.h"
+#include "core/base/files.h"
+#include "options.h"
 
 static const struct {
     const char *name, *summary;

@@ -2,8 +2,8 @@
  * command in any of them. */
 #pragma once
 
-#include "findings_list.h"
-#include "report/text.h"
+#include "core/report/text.h"
+#include "findings/list.h"
 
 /* Past this, the forms for people say how many more there are. */
 #define CG_MOST_SHOWN 10

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "base/files.h"
-#include "base/settings.h"
+#include "core/base/files.h"
+#include "core/base/settings.h"
 #include "formats/formats.h"
 
 static void put_escaped(cg_buffer *out, const char *text, const char *special) {

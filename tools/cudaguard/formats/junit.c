@@ -1,5 +1,5 @@
+#include "core/report/names.h"
 #include "formats/formats.h"
-#include "report/names.h"
 
 /* The text must be printable already, which leaves nothing that XML forbids. */
 static void put_xml(cg_buffer *out, cg_buffer *text) {

@@ -1,5 +1,5 @@
+#include "core/report/processes.h"
 #include "formats/formats.h"
-#include "report/processes.h"
 
 void cg_write_title(cg_buffer *out, const cg_finding *finding) {
     cg_buffer_put_printable(out, finding->headline);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "diagnose/allocator_message.h"
-#include "diagnose/diagnose.h"
-#include "diagnose/errors.h"
-#include "diagnose/libraries.h"
+#include "core/diagnose/diagnose.h"
+#include "core/diagnose/errors.h"
+#include "core/diagnose/libraries.h"
+#include "core/pytorch/allocator_message.h"
 #include "log/figures.h"
 
 #define MOST_QUOTES 3

@@ -1,7 +1,7 @@
 /* Turns what was found in a log into findings: the root cause first, and its symptoms left out. */
 #pragma once
 
-#include "findings_list.h"
+#include "findings/list.h"
 #include "log/scanner.h"
 
 /* Adds to the list. The findings do not point into `hits`. */

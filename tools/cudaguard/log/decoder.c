@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/buffer.h"
+#include "core/base/buffer.h"
 
 #define SAMPLE 256
 

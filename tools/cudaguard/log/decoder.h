@@ -2,7 +2,7 @@
  * only the outputs are kept. Line ends stay where they are, so line numbers are the file's. */
 #pragma once
 
-#include "base/files.h"
+#include "core/base/files.h"
 
 /* Zeroed, it is ready for a log's first block, from which it tells the format. */
 typedef struct {

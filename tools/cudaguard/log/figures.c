@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "diagnose/architectures.h"
+#include "core/diagnose/architectures.h"
 
 cg_assertion cg_assertion_in(const cg_hit *hit) {
     cg_assertion assertion = {0};

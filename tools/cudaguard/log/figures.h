@@ -1,7 +1,7 @@
 /* Reads the figures that a rule captured into facts and evidence. */
 #pragma once
 
-#include "diagnose/facts.h"
+#include "core/diagnose/facts.h"
 #include "log/scanner.h"
 
 /* Its `threads` is 0 if the hit is no assertion. */

@@ -1,6 +1,6 @@
 #include "log/rules.h"
 
-#include "diagnose/errors.h"
+#include "core/diagnose/errors.h"
 
 #define MOST_RULES 768
 #define HIGHEST_CODE 999

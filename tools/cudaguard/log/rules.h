@@ -2,7 +2,7 @@
  * with no white space, colour codes or line prefixes, so that wrapping makes no difference. */
 #pragma once
 
-#include "base/common.h"
+#include "core/base/common.h"
 
 /* Among errors, a lower weight is the better root cause, and then the earlier line. */
 typedef enum {

@@ -1,8 +1,8 @@
 /* Finds the rules' messages in a log of any size, in fixed memory. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/files.h"
+#include "core/base/arena.h"
+#include "core/base/files.h"
 #include "log/rules.h"
 
 #define CG_MOST_HITS 256

@@ -1,7 +1,7 @@
 /* A stretch of a log, as it stands and squeezed, with the way back from one to the other. */
 #pragma once
 
-#include "base/arena.h"
+#include "core/base/arena.h"
 #include "log/scanner.h"
 
 #define CG_CONTEXT 8192 /* raw bytes kept on each side of what is searched */

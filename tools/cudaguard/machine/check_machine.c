@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "diagnose/diagnose.h"
-#include "machine/checkup.h"
+#include "core/diagnose/diagnose.h"
+#include "machine/checks.h"
 #include "machine/child.h"
 #include "machine/variables.h"
 

@@ -1,10 +1,10 @@
 /* doctor's look at every binary in a Python environment: its GPU code, and the libraries it needs.
  */
-#include "diagnose/diagnose.h"
-#include "json_values.h"
-#include "machine/checkup.h"
-#include "report/names.h"
-#include "survey.h"
+#include "binaries/scan.h"
+#include "core/diagnose/diagnose.h"
+#include "core/report/names.h"
+#include "findings/json_values.h"
+#include "machine/checks.h"
 
 #define MOST_NEEDS 256
 

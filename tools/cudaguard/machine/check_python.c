@@ -1,9 +1,9 @@
 /* doctor's look at a Python environment: each framework, in a process of its own. */
 #include <stdlib.h>
 
-#include "json_values.h"
+#include "findings/json_values.h"
 #include "log/conclude.h"
-#include "machine/checkup.h"
+#include "machine/checks.h"
 #include "machine/child.h"
 
 static const char script[] = {

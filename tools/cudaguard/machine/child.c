@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "core/base/clock.h"
 
 #define MOST_OUTPUT (1 << 20)
 #define POLL_MILLISECONDS 20

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "core/base/buffer.h"
 
 typedef struct {
     cg_buffer answer;   /* what it wrote to CG_ANSWER_DESCRIPTOR */

@@ -1,7 +1,7 @@
 #include "machine/complete.h"
 
-#include "base/clock.h"
-#include "diagnose/diagnose.h"
+#include "core/base/clock.h"
+#include "core/diagnose/diagnose.h"
 #include "machine/driver.h"
 #include "machine/libraries.h"
 #include "machine/variables.h"

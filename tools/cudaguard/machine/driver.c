@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/files.h"
+#include "core/base/files.h"
 #include "machine/child.h"
 
 static void ask_driver(cg_machine_driver *found) {

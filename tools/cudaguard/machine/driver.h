@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "probe/gpu.h"
+#include "core/probe/gpu.h"
 
 #define CG_MOST_GPUS 32
 

@@ -1,9 +1,9 @@
 /* doctor's facts, as text. */
 #include <stdarg.h>
 
-#include "json_values.h"
-#include "machine/checkup.h"
-#include "report/text.h"
+#include "core/report/text.h"
+#include "findings/json_values.h"
+#include "machine/checks.h"
 
 static const char *text_or(const json_t *object, const char *key, const char *otherwise) {
     const char *text = cg_text_at(object, key);

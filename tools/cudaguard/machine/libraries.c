@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "probe/elf_file.h"
+#include "core/probe/elf_file.h"
 
 void cg_add_library(cg_libraries *all, const char *path, bool is_on_path) {
     const char *name = cg_base_name(path);

@@ -1,9 +1,9 @@
 /* CUDA's libraries on this machine, and where the loader would find them. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/files.h"
-#include "diagnose/libraries.h"
+#include "core/base/arena.h"
+#include "core/base/files.h"
+#include "core/diagnose/libraries.h"
 
 /* A zeroed list is empty. */
 typedef struct {

@@ -1,7 +1,0 @@
-/* Reads memory of this process that may not be there. */
-#pragma once
-
-#include "base/common.h"
-
-/* Returns false where a plain read would crash. */
-bool cg_peek(const void *address, void *out, size_t size);

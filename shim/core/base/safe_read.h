@@ -1,0 +1,7 @@
+/* Reads memory of this process that may not be there. */
+#pragma once
+
+#include "core/base/common.h"
+
+/* Returns false where a plain read would crash. */
+bool cg_peek(const void *address, void *out, size_t size);

@@ -1,0 +1,27 @@
+/* Facts in, finding out. Nothing in this folder does I/O. */
+#pragma once
+
+#include "core/diagnose/architectures.h"
+#include "core/diagnose/facts.h"
+#include "core/report/finding.h"
+
+/* Sets the cause, the headline, the error, the evidence and the fixes. */
+void cg_diagnose(const cg_facts *facts, cg_finding *finding);
+
+/* The same for a file that was inspected, and has `modules` of which not all run on the GPU. */
+void cg_diagnose_binary(const cg_facts *facts, size_t modules, cg_coverage coverage,
+                        cg_finding *finding);
+
+/* The parts of cg_diagnose. Each refines the cause and headline that the error code alone gave. */
+void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding);
+void cg_diagnose_start(const cg_facts *facts, cg_finding *finding);
+void cg_diagnose_image(const cg_facts *facts, cg_finding *finding);
+void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding);
+void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding);
+void cg_diagnose_values(const cg_facts *facts, cg_finding *finding);
+
+/* The part of cg_diagnose_memory that rests on the sizes alone. */
+void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding);
+
+/* Adds the catalogue's fix for the finding's cause. */
+void cg_add_usual_fix(cg_finding *finding);

@@ -1,0 +1,51 @@
+/* What each CUDA error code means. */
+#pragma once
+
+#include "core/base/common.h"
+
+enum {
+    CG_ERROR_INVALID_IMAGE = 200,
+    CG_ERROR_INVALID_PTX = 218,
+    CG_ERROR_NO_JIT_COMPILER = 221,
+    CG_ERROR_JIT_DISABLED = 223,
+    CG_ERROR_CONTAINED = 226,
+    CG_ERROR_SYMBOL_NOT_FOUND = 500,
+};
+
+typedef enum {
+    CG_KIND_OTHER,
+    CG_KIND_HARMLESS, /* an answer, not a failure: "not ready", "already enabled" */
+    CG_KIND_STICKY,   /* a device fault: the context is lost */
+    CG_KIND_START,    /* CUDA could not start */
+    CG_KIND_IMAGE,
+    CG_KIND_MEMORY,
+    CG_KIND_CAPTURE,
+} cg_error_kind;
+
+typedef struct {
+    int code;
+    cg_error_kind kind;
+    const char *cause;
+    const char *headline; /* NULL where there is nothing to add to the error's name */
+} cg_error;
+
+/* Never NULL: an unknown code gives "api.other". */
+const cg_error *cg_error_of(int code);
+
+static inline bool cg_is_sticky(int code) {
+    return cg_error_of(code)->kind == CG_KIND_STICKY;
+}
+
+/* The name in that layer, or else in the other, or NULL. */
+const char *cg_error_name(int code, bool driver_layer);
+
+typedef struct {
+    int code;
+    const char *words;
+} cg_error_message;
+
+/* The parts of CUDA's own messages that mean nothing else. Ends with NULL words. */
+extern const cg_error_message cg_error_messages[];
+
+/* Today's number for one that may be from before CUDA 10.1, where it cannot be mistaken. */
+int cg_current_error_number(int number);

@@ -1,0 +1,87 @@
+/* What is known about a failure. Zero and NULL mean "not known". */
+#pragma once
+
+#include "core/diagnose/assertion.h"
+#include "core/probe/driver_log.h"
+#include "core/probe/fatbin.h"
+#include "core/probe/gpu.h"
+#include "core/probe/gpu_users.h"
+#include "core/probe/package.h"
+#include "core/probe/values.h"
+#include "core/report/finding.h"
+
+typedef struct {
+    bool known;
+    cg_dim3 grid, block;
+    size_t shared_bytes;
+} cg_launch_shape;
+
+typedef struct {
+    cg_frame site;
+    size_t bytes, blocks;
+} cg_allocation_site;
+
+typedef struct {
+    bool is_host; /* pinned host memory was asked for */
+    size_t requested;
+    size_t free, total; /* both known if `total` is */
+
+    bool knows_held, held_is_partial;
+    size_t held; /* by this process */
+    cg_allocation_site sites[3];
+    size_t site_count;
+    bool knows_others;
+    size_t others;
+    const struct cg_gpu_user *other_processes;
+    size_t other_count;
+
+    bool has_cache; /* a caching allocator holds memory in this process */
+    bool in_cache;  /* and made this request */
+    bool knows_cache, can_expand;
+    size_t allocated, unallocated; /* the cache's own figures */
+    size_t cap;                    /* on what the cache may reserve */
+    const char *allocator_settings;
+    bool is_wsl;
+} cg_memory_facts;
+
+/* The code that could not be loaded. */
+typedef struct {
+    const char *file;
+    cg_arch_set archs;
+    cg_package package;
+    bool uses_torch;
+} cg_binary_facts;
+
+typedef struct {
+    int code;
+    bool driver_layer;
+    const char *api;
+    const char *kernel; /* demangled */
+    bool in_python;
+    bool from_log;
+    bool is_copy;    /* the fault came from a copy or a fill, not a kernel */
+    bool was_traced; /* so no values were copied */
+    int python_minor;
+    const char *python_function; /* the innermost */
+    cg_gpu gpu;
+    cg_driver_log log;
+
+    cg_assertion assertion;
+    cg_values values;
+    cg_binary_facts binary;
+    cg_kernel_limits kernel_limits;
+    cg_launch_shape shape; /* of a launch that was refused */
+    cg_dim3 cluster;       /* that it asked for */
+    cg_memory_facts memory;
+
+    bool at_start;      /* the call was one that starts CUDA */
+    bool forked;        /* this process is a fork of one that had started CUDA */
+    bool driver_absent; /* no driver library was ever loaded */
+    const char *driver_path;
+    int driver_version;  /* 12040 for CUDA 12.4 */
+    const char *runtime; /* its soname */
+    const char *visible_devices;
+    int gpu_count;
+    bool has_ordinal;
+    int ordinal; /* the GPU that was asked for */
+} cg_facts;

@@ -1,0 +1,275 @@
+/* Kernels that have no code for the GPU: which way the mismatch runs, and what to install or set.
+ */
+#include "core/diagnose/architectures.h"
+#include "core/diagnose/diagnose.h"
+#include "core/diagnose/errors.h"
+#include "core/diagnose/releases.h"
+#include "core/report/names.h"
+
+static int capability_of(const cg_facts *facts) {
+    return facts->gpu.major * 10 + facts->gpu.minor;
+}
+
+static bool is_torch(const cg_binary_facts *binary) {
+    return cg_equal(binary->package.name, "torch");
+}
+
+static void describe_binary(const cg_binary_facts *binary, cg_finding *finding) {
+    const cg_package *package = &binary->package;
+    const char *names[CG_MOST_ARCHS];
+    if (binary->file && package->name)
+        cg_add_detail(finding, "file", "%s, from %s %s", cg_short_path(binary->file, NULL),
+                      package->name, package->version ? package->version : "(version unknown)");
+    else if (binary->file)
+        cg_add_detail(finding, "file", "%s", binary->file);
+    cg_add_detail(finding, "built", "for %s", cg_arch_list(&finding->arena, &binary->archs));
+    cg_add_string(finding, "file", binary->file);
+    cg_add_string(finding, "package", package->name);
+    cg_add_string(finding, "package_version", package->version);
+    cg_add_strings(finding, "sass", names,
+                   cg_arch_names(&finding->arena, &binary->archs, CG_SASS, names));
+    cg_add_strings(finding, "ptx", names,
+                   cg_arch_names(&finding->arena, &binary->archs, CG_PTX, names));
+    size_t lto = cg_arch_names(&finding->arena, &binary->archs, CG_LTO, names);
+    if (lto)
+        cg_add_strings(finding, "lto", names, lto);
+}
+
+static void advise_torch_build(const cg_facts *facts, cg_finding *finding) {
+#if defined(__x86_64__)
+    const cg_package *package = &facts->binary.package;
+    int gpu = capability_of(facts);
+    int python = facts->python_minor ? facts->python_minor : package->python_minor;
+    const cg_torch_build *build =
+        package->from_conda
+            ? cg_find_torch_build(package->version, gpu, facts->driver_version, python, true)
+            : NULL;
+    if (!build)
+        build = cg_find_torch_build(package->version, gpu, facts->driver_version, python, false);
+    if (!build) {
+        bool other_python = cg_find_torch_build(NULL, gpu, facts->driver_version, 0, false);
+        bool other_driver = cg_find_torch_build(NULL, gpu, 0, python, false);
+        cg_add_fix(finding, "No PyTorch build known in " CG_RELEASES_DATE " fits this GPU%s.",
+                   other_python   ? " and this Python. One for another Python does"
+                   : other_driver ? " and this driver. One for a newer driver does"
+                                  : ", this driver and this Python");
+        return;
+    }
+    cg_add_fix(finding, "This build covers the GPU%s%s. Change torchvision and torchaudio with it:",
+               python ? ", and fits this Python" : "",
+               facts->driver_version ? python ? " and driver" : ", and fits this driver" : "");
+    if (build->from_conda)
+        cg_add_fix(finding, "  conda install -c conda-forge \"pytorch=%s=cuda%d*\"", build->version,
+                   build->cuda);
+    else
+        cg_add_fix(finding,
+                   "  %spip install torch==%s+cu%d --extra-index-url "
+                   "https://download.pytorch.org/whl/cu%d",
+                   package->from_conda ? "conda remove pytorch && " : "", build->version,
+                   build->cuda, build->cuda);
+    if (!facts->driver_version)
+        cg_add_note(finding, "That build needs a driver for CUDA %d or later.", build->cuda / 10);
+#else
+    (void)facts, (void)finding; /* the table is of x86-64 builds */
+
+#endif
+}
+
+static void advise_rebuild(const cg_facts *facts, cg_finding *finding) {
+    const cg_binary_facts *binary = &facts->binary;
+    int gpu = capability_of(facts);
+    const char *oldest = cg_oldest_toolkit_for(gpu);
+    const char *newest = cg_newest_toolkit_for(gpu);
+    cg_add_fix(finding, "If you build %s from source, delete the old build and rebuild%s%s%s:",
+               binary->package.name ? binary->package.name : "it",
+               oldest || newest ? " with CUDA " : "",
+               oldest   ? oldest
+               : newest ? newest
+                        : "",
+               oldest   ? " or later"
+               : newest ? " or earlier"
+                        : "");
+    if (cg_contains(binary->file, "tinycudann")) {
+        cg_add_fix(finding, "  export TCNN_CUDA_ARCHITECTURES=%d", gpu);
+    } else if (binary->uses_torch || is_torch(binary)) {
+        cg_add_fix(finding, "  export TORCH_CUDA_ARCH_LIST=%d.%d", gpu / 10, gpu % 10);
+    } else {
+        cg_add_fix(finding, "  cmake -DCMAKE_CUDA_ARCHITECTURES=%d ...", gpu);
+        cg_add_fix(finding, "  nvcc -gencode arch=compute_%d,code=sm_%d ...", gpu, gpu);
+    }
+}
+
+static void advise(const cg_facts *facts, cg_finding *finding) {
+    const cg_package *package = &facts->binary.package;
+    if (is_torch(&facts->binary))
+        advise_torch_build(facts, finding);
+    else if (package->name)
+        cg_add_fix(finding,
+                   "Look for a release of %s that covers sm_%d. \"cudaguard inspect\" checks a "
+                   "wheel before you install it.",
+                   package->name, capability_of(facts));
+    advise_rebuild(facts, finding);
+    /* pip would otherwise install the very wheel that it built before. */
+    if (package->version && !package->from_conda && !is_torch(&facts->binary) &&
+        facts->binary.uses_torch && !cg_contains(facts->binary.file, "tinycudann"))
+        cg_add_fix(finding,
+                   "  pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation "
+                   "--no-binary %s %s",
+                   package->name, package->name);
+}
+
+static void explain_new_ptx(const cg_facts *facts, cg_finding *finding) {
+    const cg_arch_set *archs = &facts->binary.archs;
+    int needed = archs->count ? cg_cuda_for_ptx(archs->items[archs->count - 1].ptx_version) : 0;
+    int driver = facts->driver_version;
+    finding->cause = "image.ptx-too-new";
+    if (driver && needed > driver)
+        cg_set_headline(finding,
+                        "the kernel's PTX needs a driver for CUDA %d.%d; this one is for %d.%d",
+                        needed / 1000, needed % 1000 / 10, driver / 1000, driver % 1000 / 10);
+    cg_add_fix(finding,
+               "Build machine code for this GPU, which needs no compiling by the driver. Or "
+               "use an older toolkit, or update the driver.");
+}
+
+static void name_mismatch(const cg_facts *facts, const char *subject, const char *gpu,
+                          cg_finding *finding) {
+    const cg_arch_set *archs = &facts->binary.archs;
+    size_t older = 0;
+    size_t specific = 0;
+    for (size_t i = 0; i < archs->count; i++) {
+        older += archs->items[i].number < capability_of(facts);
+        specific += archs->items[i].suffix == 'a';
+    }
+    finding->cause = older == archs->count ? "image.gpu-too-new"
+                     : older == 0          ? "image.gpu-too-old"
+                                           : "image.missing";
+    if (older == archs->count || older == 0)
+        cg_set_headline(finding, "%s is too %s for %s", gpu, older ? "new" : "old", subject);
+    else
+        cg_set_headline(finding, "%s has no code for %s", subject, gpu);
+    if (specific == archs->count)
+        cg_add_note(finding, "Code that ends in \"a\" runs on that one architecture. It may use "
+                             "instructions that this GPU lacks, so a rebuild may not help.");
+}
+
+/* The driver compiles PTX only where no machine code fits, so machine code cures each of these. */
+static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
+    if (facts->code == CG_ERROR_JIT_DISABLED) {
+        cg_add_fix(finding, "Let the driver compile it:");
+        cg_add_fix(finding, "  unset CUDA_DISABLE_PTX_JIT CUDA_DISABLE_JIT");
+    } else if (facts->code == CG_ERROR_NO_JIT_COMPILER) {
+        cg_add_fix(finding, "libnvidia-ptxjitcompiler is part of the NVIDIA driver, not of the "
+                            "toolkit. Reinstall the driver. In a container, let the NVIDIA "
+                            "Container Toolkit mount the driver's libraries.");
+    } else if (facts->code != CG_ERROR_INVALID_PTX) {
+        return false;
+    } else if (facts->log.count == 0) {
+        cg_add_fix(finding, "To see the driver's reason, run with CUDA_LOG_FILE=stderr. That needs "
+                            "a driver for CUDA 12.9 or later.");
+    }
+    cg_add_fix(finding, "A build with machine code for this GPU needs no compiling by the driver.");
+    if (facts->gpu.major)
+        advise(facts, finding);
+    return true;
+}
+
+/* These errors have other causes too, so they show a mismatch only where the binary does. */
+static bool explain_without_mismatch(const cg_facts *facts, cg_support support,
+                                     cg_finding *finding) {
+    bool was_judged = facts->gpu.major && facts->binary.archs.count;
+    if (facts->code == CG_ERROR_SYMBOL_NOT_FOUND && !was_judged) {
+        cg_add_fix(finding,
+                   "From a launch, this usually means a build for another GPU: cudaguard "
+                   "inspect --gpu GPU FOLDER finds the file. From a look-up by name, check "
+                   "the name, which C++ mangles unless the kernel is extern \"C\".");
+        return true;
+    }
+    if (facts->code != CG_ERROR_INVALID_IMAGE || (was_judged && support == CG_DOES_NOT_RUN))
+        return false;
+    if (facts->binary.file)
+        cg_set_headline(finding, "the GPU code in %s is not valid",
+                        cg_base_name(facts->binary.file));
+    cg_add_fix(finding, "It may be damaged, or from a toolkit that is newer than the driver. "
+                        "Rebuild or reinstall it. If it was compiled at run time, delete the "
+                        "kernel cache, such as ~/.triton/cache or ~/.cupy/kernel_cache.");
+    return true;
+}
+
+void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
+    const cg_binary_facts *binary = &facts->binary;
+    if (binary->archs.count)
+        describe_binary(binary, finding);
+    cg_support support = cg_support_of(&binary->archs, capability_of(facts), facts->driver_version);
+    bool new_ptx =
+        cg_equal(finding->cause, "image.ptx-too-new") || support == CG_NEEDS_NEWER_DRIVER;
+    if (new_ptx)
+        explain_new_ptx(facts, finding);
+    else if (explain_uncompiled_ptx(facts, finding) ||
+             explain_without_mismatch(facts, support, finding))
+        return;
+    if (!facts->gpu.major)
+        return;
+
+    char gpu[200];
+    snprintf(gpu, sizeof gpu,
+             facts->gpu.name[0] ? "the %s (compute capability %d.%d)"
+                                : "%sa GPU of compute capability %d.%d",
+             facts->gpu.name, facts->gpu.major, facts->gpu.minor);
+    const char *subject =
+        binary->package.name
+            ? cg_arena_printf(&finding->arena, "this build of %s", binary->package.name)
+            : cg_base_name(binary->file);
+    subject = subject ? subject : "this build";
+    if (!new_ptx && support == CG_RUNS) {
+        cg_set_headline(finding, "a kernel could not be loaded, although %s has code for %s",
+                        subject, gpu);
+        cg_add_fix(finding,
+                   "Check that all of it was built with one CUDA toolkit, that device code was "
+                   "linked, and that CUDA_DISABLE_PTX_JIT is not set.");
+        return;
+    }
+    if (!new_ptx && binary->archs.count && support == CG_DOES_NOT_RUN)
+        name_mismatch(facts, subject, gpu, finding);
+    else if (!new_ptx && support == CG_NEEDS_LINKING)
+        cg_set_headline(finding, "%s has only LTO-IR for %s, and that must be linked first",
+                        subject, gpu);
+    else if (!new_ptx)
+        cg_set_headline(finding, "%s has no code for %s", subject, gpu);
+    advise(facts, finding);
+}
+
+void cg_diagnose_binary(const cg_facts *facts, size_t modules, cg_coverage coverage,
+                        cg_finding *finding) {
+    const char *name = cg_base_name(facts->binary.file);
+    finding->cause = "image.missing";
+    cg_add_string(finding, "compute_capability",
+                  cg_arena_printf(&finding->arena, "%d.%d", facts->gpu.major, facts->gpu.minor));
+    cg_add_count(finding, "modules", modules);
+    cg_add_count(finding, "modules_running", coverage.running);
+    if (coverage.fails) {
+        cg_diagnose_image(facts, finding);
+        if (coverage.running)
+            cg_add_note(finding,
+                        "Coverage is partial: %zu of its %zu modules can run, but not most of its "
+                        "general-purpose ones.",
+                        coverage.running, modules);
+        return;
+    }
+    finding->severity = CG_NOTE;
+    describe_binary(&facts->binary, finding);
+    if (coverage.missing) {
+        cg_set_headline(finding, "%s has partial coverage: %zu of %zu modules can run on sm_%d",
+                        name, coverage.running, modules, capability_of(facts));
+        cg_add_note(
+            finding,
+            "That is harmless if the rest are for other GPUs, and are not called on this one.");
+    } else {
+        cg_set_headline(finding, "%s may not run on sm_%d", name, capability_of(facts));
+        cg_add_note(finding, "%s",
+                    coverage.needs_linking
+                        ? "Some of its code for this GPU is LTO-IR, which runs only once it is "
+                          "linked: by nvcc -dlto, or by a library that calls nvJitLink."
+                        : "Jetson and desktop GPUs of one family do not always share code.");
+    }
+}

@@ -1,0 +1,155 @@
+/* Allocations that failed: who holds the memory, and which advice follows from that. */
+#include "core/base/buffer.h"
+#include "core/diagnose/diagnose.h"
+#include "core/diagnose/errors.h"
+#include "core/report/json.h"
+#include "core/report/names.h"
+
+#define MOST_USERS_SHOWN 3
+
+static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
+    cg_buffer json = {0};
+    for (size_t i = 0; i < memory->site_count && i < CG_COUNT(memory->sites); i++) {
+        const cg_allocation_site *one = &memory->sites[i];
+        const cg_frame *site = &one->site;
+        const char *place = site->file       ? cg_arena_printf(&finding->arena, "%s:%d",
+                                                               cg_base_name(site->file), site->line)
+                            : site->function ? site->function
+                                             : cg_base_name(site->module);
+        cg_add_detail(finding, "held", "%s in %zu block%s, from %s", cg_size(one->bytes).text,
+                      one->blocks, cg_plural(one->blocks), place ? place : "an unknown line");
+        cg_buffer_printf(&json, "%s{\"bytes\": %zu, \"blocks\": %zu", i ? ", " : "[", one->bytes,
+                         one->blocks);
+        cg_write_json_frame(&json, "site", site);
+        cg_buffer_puts(&json, i + 1 == memory->site_count ? "}]" : "}");
+    }
+    cg_add_json_buffer(finding, "largest_sites", &json);
+}
+
+static void describe_other_processes(const cg_memory_facts *memory, cg_finding *finding) {
+    cg_buffer json = {0};
+    size_t count = memory->other_count < MOST_USERS_SHOWN ? memory->other_count : MOST_USERS_SHOWN;
+    for (size_t i = 0; i < count; i++) {
+        const struct cg_gpu_user *user = &memory->other_processes[i];
+        cg_add_detail(finding, "other", "%s, held by pid %d%s%s%s", cg_size(user->bytes).text,
+                      user->pid, user->name ? " (" : "", user->name ? user->name : "",
+                      user->name ? ")" : "");
+        cg_buffer_printf(&json, "%s{\"pid\": %d, \"bytes\": %zu", i ? ", " : "[", user->pid,
+                         user->bytes);
+        if (user->name) {
+            cg_buffer_puts(&json, ", \"name\": ");
+            cg_buffer_put_json(&json, user->name);
+        }
+        cg_buffer_puts(&json, i + 1 == count ? "}]" : "}");
+    }
+    cg_add_json_buffer(finding, "other_processes", &json);
+}
+
+static void describe_figures(const cg_memory_facts *memory, cg_finding *finding) {
+    if (memory->requested)
+        cg_add_count(finding, "requested", memory->requested);
+    if (!memory->total)
+        return;
+    cg_add_count(finding, "free", memory->free);
+    cg_add_count(finding, "total", memory->total);
+    cg_add_detail(finding, "memory", "%s%s%s free of %s",
+                  memory->requested ? cg_size(memory->requested).text : "",
+                  memory->requested ? " requested; " : "", cg_size(memory->free).text,
+                  cg_size(memory->total).text);
+    if (memory->knows_held) {
+        cg_add_count(finding, "held", memory->held);
+        bool shows_others = memory->knows_others && memory->others > 0;
+        cg_add_detail(finding, "memory", "this process holds %s%s%s%s",
+                      memory->held_is_partial ? "at least " : "", cg_size(memory->held).text,
+                      shows_others ? "; others, with CUDA's own overhead, hold " : "",
+                      shows_others ? cg_size(memory->others).text : "");
+    }
+    if (memory->knows_others)
+        cg_add_count(finding, "held_by_others", memory->others);
+    if (memory->cap) {
+        cg_add_count(finding, "cap", memory->cap);
+        cg_add_detail(finding, "memory", "a memory fraction limits PyTorch to %s",
+                      cg_size(memory->cap).text);
+    }
+    if (memory->knows_cache) {
+        cg_add_count(finding, "allocated", memory->allocated);
+        cg_add_count(finding, "reserved_unallocated", memory->unallocated);
+        cg_add_detail(finding, "memory", "PyTorch has %s in tensors, and %s reserved but unused",
+                      cg_size(memory->allocated).text, cg_size(memory->unallocated).text);
+    }
+}
+
+static void explain_fragmentation(const cg_memory_facts *memory, cg_finding *finding) {
+    finding->cause = "memory.fragmented";
+    cg_set_headline(finding,
+                    "%s could not be allocated, although PyTorch has %s reserved but unused",
+                    cg_size(memory->requested).text, cg_size(memory->unallocated).text);
+    bool expands = cg_contains(memory->allocator_settings, "expandable_segments:True");
+    /* On WSL2, some drivers fail to map expandable segments. */
+    if (!expands && memory->can_expand && !memory->is_wsl) {
+        cg_add_fix(finding, "That memory is in pieces too small for the request. Let them merge:");
+        cg_add_fix(finding, "  export PYTORCH_CUDA_ALLOC_CONF=%s%sexpandable_segments:True",
+                   memory->allocator_settings ? memory->allocator_settings : "",
+                   memory->allocator_settings ? "," : "");
+    } else {
+        cg_add_fix(finding,
+                   "That memory is in pieces too small for the request. Keep tensor sizes the same "
+                   "from step to step, or call torch.cuda.empty_cache() between phases.");
+    }
+}
+
+/* The figures are rounded. Where the GPU has no room either, a higher cap would not help. */
+static bool is_capped(const cg_memory_facts *memory) {
+    size_t wanted = memory->allocated + memory->unallocated + memory->requested;
+    return memory->cap && wanted > memory->cap - memory->cap / 100 &&
+           memory->requested <= memory->free;
+}
+
+void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
+    describe_figures(memory, finding);
+    finding->cause = "memory.unknown";
+    finding->headline = cg_error_of(CG_ERROR_OUT_OF_MEMORY)->headline;
+    if (memory->total && memory->requested > memory->total) {
+        finding->cause = "memory.huge-request";
+        cg_set_headline(finding, "one request for %s is larger than the whole GPU (%s)",
+                        cg_size(memory->requested).text, cg_size(memory->total).text);
+    } else if (is_capped(memory)) {
+        finding->cause = "memory.capped";
+        cg_set_headline(finding,
+                        "this process reached its own cap of %s, although the GPU has %s free",
+                        cg_size(memory->cap).text, cg_size(memory->free).text);
+    } else if (memory->knows_others && memory->others > memory->total / 2) {
+        finding->cause = "memory.other-process";
+        cg_set_headline(finding, "out of GPU memory: other processes hold %s of %s",
+                        cg_size(memory->others).text, cg_size(memory->total).text);
+    } else if (memory->unallocated > memory->requested &&
+               memory->unallocated > memory->total / 10) {
+        explain_fragmentation(memory, finding);
+    } else if (memory->total && (memory->knows_others || memory->held > memory->total / 2)) {
+        finding->cause = "memory.exhausted";
+        cg_set_headline(finding,
+                        "out of GPU memory: this process holds %s of %s, and asked for more",
+                        cg_size(memory->held).text, cg_size(memory->total).text);
+    }
+    if (finding->fixes.count == 0)
+        cg_add_usual_fix(finding);
+}
+
+void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding) {
+    const cg_memory_facts *memory = &facts->memory;
+    if (memory->is_host) {
+        cg_add_count(finding, "requested", memory->requested);
+        cg_set_headline(finding, "%s of pinned host memory could not be allocated",
+                        cg_size(memory->requested).text);
+        cg_add_fix(finding, "This is the machine's memory, not the GPU's. Pin less of it.");
+        return;
+    }
+    cg_decide_memory(memory, finding);
+    describe_sites(memory, finding);
+    describe_other_processes(memory, finding);
+    cg_add_string(finding, "allocator_settings", memory->allocator_settings);
+    if (memory->has_cache)
+        cg_add_detail(
+            finding, "cache", "not measured: some of what this process holds may be unused%s",
+            memory->in_cache ? ", and the request may be only a part of the tensor's" : "");
+}

@@ -1,0 +1,7 @@
+/* Puts traces in this process's journal. Python stacks share their common callers. */
+#pragma once
+
+#include "core/journal/writer.h"
+
+/* What does not fit is left out. */
+cg_trace_item cg_write_trace(const cg_trace *trace);

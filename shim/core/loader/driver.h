@@ -1,0 +1,43 @@
+/* The driver's entry points, for the shim's own calls. The shim never loads the driver, and these
+ * calls cross no hook. */
+#pragma once
+
+#include "core/loader/cuda_abi.h"
+#include "core/loader/modules.h"
+
+/* One thread's copy. A function that the driver lacks is NULL. */
+typedef struct {
+#define CG_MEMBER(name, ...) int (*name)(__VA_ARGS__);
+    CG_OWN_DRIVER_CALLS(CG_MEMBER)
+#undef CG_MEMBER
+    unsigned generation;
+} cg_driver;
+
+/* Whether the driver has the function, and it succeeded. */
+#define CG_DRIVER_OK(driver, name, ...) \
+    ((driver)->name && (driver)->name(__VA_ARGS__) == CG_SUCCESS)
+
+const cg_driver *cg_fill_in_driver(cg_driver *driver);
+
+/* Fills in or renews the copy, and returns it. */
+static inline const cg_driver *cg_refresh_driver(cg_driver *driver) {
+    return driver->generation == cg_unload_generation ? driver : cg_fill_in_driver(driver);
+}
+
+bool cg_is_driver(const cg_module *module);
+bool cg_find_driver(cg_module *module);
+
+/* A runtime unloads a driver that it cannot use, so its path is kept for the report. */
+void cg_remember_driver(const cg_module *module);
+/* The path of the driver that is or was loaded, or NULL. Never freed. */
+const char *cg_driver_path(void);
+
+/* The calling thread's context, or NULL. */
+static inline void *cg_current_context(const cg_driver *driver) {
+    void *context = NULL;
+    return CG_DRIVER_OK(driver, cuCtxGetCurrent, &context) ? context : NULL;
+}
+
+/* Lets this thread query CUDA while another captures a graph. Returns the mode to restore. */
+int cg_relax_capture_mode(const cg_driver *driver);
+void cg_restore_capture_mode(const cg_driver *driver, int mode);

@@ -1,0 +1,239 @@
+#include "core/loader/modules.h"
+
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#if defined(__x86_64__)
+#define IS_IMPORT_SLOT(type) ((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT)
+#elif defined(__aarch64__)
+#define IS_IMPORT_SLOT(type) ((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT)
+#else
+#error "cudaguard supports x86-64 and aarch64"
+#endif
+
+#define VERSION_HIDDEN 0x8000
+
+cg_gate cg_loader_gate;
+CG_READ_MOSTLY atomic_uint cg_unload_generation = 1;
+
+typedef struct {
+    bool (*visit)(const cg_module *, void *);
+    void *context;
+    cg_module module;
+    size_t count;
+} walk;
+
+static int visit_loaded(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    walk *state = context;
+    cg_module *module = &state->module;
+    *module = (cg_module){.path = info->dlpi_name ? info->dlpi_name : "",
+                          .base = info->dlpi_addr,
+                          .start = UINTPTR_MAX,
+                          .order = state->count++,
+                          .segments = info->dlpi_phdr,
+                          .segment_count = info->dlpi_phnum};
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        uintptr_t start = module->base + segment->p_vaddr;
+        if (segment->p_type == PT_DYNAMIC)
+            module->dynamic = (const ElfW(Dyn) *)start;
+        if (segment->p_type == PT_LOAD && start < module->start)
+            module->start = start;
+        if (segment->p_type == PT_LOAD && start + segment->p_memsz > module->end)
+            module->end = start + segment->p_memsz;
+    }
+    return state->visit(module, state->context);
+}
+
+bool cg_find_module(bool (*visit)(const cg_module *, void *), void *context, cg_module *found) {
+    walk state = {.visit = visit, .context = context};
+    cg_gate_enter(&cg_loader_gate);
+    bool stopped = dl_iterate_phdr(visit_loaded, &state) != 0;
+    cg_gate_leave(&cg_loader_gate);
+    if (stopped && found)
+        *found = state.module;
+    return stopped;
+}
+
+const ElfW(Phdr) * cg_segment_at(const cg_module *module, const void *address) {
+    if ((uintptr_t)address < module->start || (uintptr_t)address >= module->end)
+        return NULL;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - (module->base + segment->p_vaddr) < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+static bool holds(const cg_module *module, void *address) {
+    return cg_module_holds(module, address);
+}
+
+bool cg_module_at(const void *address, cg_module *module) {
+    return cg_find_module(holds, (void *)address, module);
+}
+
+bool cg_module_is_shim(const cg_module *module) {
+    return cg_module_holds(module, &cg_loader_gate);
+}
+
+static uintptr_t dynamic_value(const cg_module *module, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn) *entry = module->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+static const void *dynamic_table(const cg_module *module, ElfW(Sxword) tag) {
+    uintptr_t value = dynamic_value(module, tag);
+    /* The loader relocates some entries and leaves others. */
+    return (const void *)(value && value < module->base ? module->base + value : value);
+}
+
+const char *cg_module_name(const cg_module *module) {
+    const char *strings = dynamic_table(module, DT_STRTAB);
+    uintptr_t soname = dynamic_value(module, DT_SONAME);
+    return strings && soname ? strings + soname : cg_base_name(module->path);
+}
+
+bool cg_module_needs(const cg_module *module, const char *name) {
+    const char *strings = dynamic_table(module, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = module->dynamic; strings && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED && cg_equal(cg_base_name(strings + entry->d_un.d_val), name))
+            return true;
+    return false;
+}
+
+static bool version_matches(const cg_module *module, uint32_t symbol, const char *wanted) {
+    const ElfW(Half) *versions = dynamic_table(module, DT_VERSYM);
+    if (!versions || versions[symbol] <= VER_NDX_GLOBAL)
+        return true;
+    if (!wanted)
+        return !(versions[symbol] & VERSION_HIDDEN);
+    const char *strings = dynamic_table(module, DT_STRTAB);
+    for (const char *next = dynamic_table(module, DT_VERDEF); next;) {
+        const ElfW(Verdef) *definition = (const void *)next;
+        const ElfW(Verdaux) *names = (const void *)(next + definition->vd_aux);
+        if (definition->vd_ndx == (versions[symbol] & ~VERSION_HIDDEN))
+            return cg_equal(strings + names->vda_name, wanted);
+        next = definition->vd_next ? next + definition->vd_next : NULL;
+    }
+    return false;
+}
+
+static void *definition(const cg_module *module, uint32_t index, const char *name,
+                        const char *version) {
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(module, DT_SYMTAB) + index;
+    const char *strings = dynamic_table(module, DT_STRTAB);
+    if (symbol->st_shndx == SHN_UNDEF || !cg_equal(strings + symbol->st_name, name) ||
+        !version_matches(module, index, version))
+        return NULL;
+    uintptr_t address = module->base + symbol->st_value;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
+        return ((void *(*)(unsigned long))address)(getauxval(AT_HWCAP));
+    return (void *)address;
+}
+
+static void *find_by_gnu_hash(const cg_module *module, const uint32_t *table, const char *name,
+                              const char *version) {
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t bucket_count = table[0];
+    uint32_t first_hashed = table[1];
+    const uint32_t *buckets = table + 4 + (size_t)table[2] * 2;
+    const uint32_t *chain = buckets + bucket_count;
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+    for (; index && index >= first_hashed; index++) {
+        uint32_t entry = chain[index - first_hashed];
+        void *address = (entry | 1) == (hash | 1) ? definition(module, index, name, version) : NULL;
+        if (address || entry & 1)
+            return address;
+    }
+    return NULL;
+}
+
+static void *find_by_sysv_hash(const cg_module *module, const uint32_t *table, const char *name,
+                               const char *version) {
+    uint32_t hash = 0;
+    for (const char *letter = name; *letter; letter++) {
+        hash = (hash << 4) + (unsigned char)*letter;
+        hash = (hash ^ ((hash >> 24) & 0xf0)) & 0x0fffffff;
+    }
+    uint32_t bucket_count = table[0];
+    const uint32_t *chain = table + 2 + bucket_count;
+    void *address = NULL;
+    uint32_t index = bucket_count ? table[2 + hash % bucket_count] : 0;
+    for (; index && !address; index = chain[index])
+        address = definition(module, index, name, version);
+    return address;
+}
+
+void *cg_module_symbol(const cg_module *module, const char *name, const char *version) {
+    const uint32_t *table = dynamic_table(module, DT_GNU_HASH);
+    if (table)
+        return find_by_gnu_hash(module, table, name, version);
+    table = dynamic_table(module, DT_HASH);
+    return table ? find_by_sysv_hash(module, table, name, version) : NULL;
+}
+
+typedef struct {
+    const char *name;
+    void *address;
+} symbol_search;
+
+static bool defines(const cg_module *module, void *context) {
+    symbol_search *search = context;
+    if (!cg_module_is_shim(module))
+        search->address = cg_module_symbol(module, search->name, NULL);
+    return search->address != NULL;
+}
+
+void *cg_loaded_symbol(const char *name) {
+    symbol_search search = {name, NULL};
+    cg_find_module(defines, &search, NULL);
+    return search.address;
+}
+
+bool cg_find_import(const cg_module *module, bool (*visit)(const char *name, void **slot, void *),
+                    void *context) {
+    static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
+    const char *strings = dynamic_table(module, DT_STRTAB);
+    for (size_t table = 0; table < CG_COUNT(tables); table++) {
+        const ElfW(Rela) *relocations = dynamic_table(module, tables[table][0]);
+        size_t count = dynamic_value(module, tables[table][1]) / sizeof *relocations;
+        size_t relative = tables[table][0] == DT_RELA ? dynamic_value(module, DT_RELACOUNT) : 0;
+        for (size_t i = relative; relocations && i < count; i++) {
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+            void **slot = (void **)(module->base + relocations[i].r_offset);
+            if (IS_IMPORT_SLOT(ELF64_R_TYPE(relocations[i].r_info)) &&
+                symbol->st_shndx == SHN_UNDEF && visit(strings + symbol->st_name, slot, context))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool cg_redirect_import(const cg_module *module, void **slot, void *target) {
+    uintptr_t page_size = getauxval(AT_PAGESZ);
+    uintptr_t page = (uintptr_t)slot & ~(page_size - 1);
+    bool read_only = false;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        uintptr_t start = module->base + segment->p_vaddr;
+        /* The loader protects whole pages, and rounds both ends down. */
+        if (segment->p_type == PT_GNU_RELRO && page >= (start & ~(page_size - 1)) &&
+            page < ((start + segment->p_memsz) & ~(page_size - 1)))
+            read_only = true;
+    }
+    if (read_only && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n(slot, target, __ATOMIC_RELEASE);
+    if (read_only)
+        mprotect((void *)page, page_size, PROT_READ);
+    return true;
+}

@@ -1,0 +1,153 @@
+#include "core/loader/targets.h"
+
+#include <errno.h>
+
+#include "core/loader/loader.h"
+
+#define MOST_CANDIDATES 16
+
+typedef struct {
+    cg_module module;
+    void *function;
+} candidate;
+
+typedef struct {
+    const cg_import *import;
+    bool past_shim;
+    candidate candidates[MOST_CANDIDATES];
+    size_t count;
+    const candidate *chosen;
+} search;
+
+/* Until the shim's constructor runs, only the program's own libraries are being initialised. */
+static atomic_size_t startup_modules = SIZE_MAX;
+
+static bool count_module(const cg_module *module, void *count) {
+    *(size_t *)count = module->order + 1;
+    return false;
+}
+
+void cg_targets_start(void) {
+    size_t count = 0;
+    cg_find_module(count_module, &count, NULL);
+    startup_modules = count;
+}
+
+static bool collect(const cg_module *module, void *context) {
+    search *state = context;
+    if (!state->past_shim) {
+        state->past_shim = cg_module_is_shim(module);
+        return false;
+    }
+    void *function = cg_module_symbol(module, state->import->name, state->import->version);
+    if (function)
+        state->candidates[state->count++] = (candidate){*module, function};
+    return state->count == MOST_CANDIDATES;
+}
+
+static const candidate *candidate_at(const search *state, const void *address) {
+    for (size_t i = 0; i < state->count; i++)
+        if (cg_module_holds(&state->candidates[i].module, address))
+            return &state->candidates[i];
+    return NULL;
+}
+
+static bool is_bound_to_candidate(const char *name, void **slot, void *context) {
+    search *state = context;
+    if (cg_starts_with(name, "cu") || cg_starts_with(name, "__cuda"))
+        state->chosen = candidate_at(state, __atomic_load_n(slot, __ATOMIC_RELAXED));
+    return state->chosen != NULL;
+}
+
+/* The copy that the loader gave, or would give, to this module. NULL if it uses none. */
+static const candidate *copy_used_by(const cg_module *module, search *state) {
+    /* The imports that the shim does not hook show what the loader decided. */
+    if (cg_find_import(module, is_bound_to_candidate, state))
+        return state->chosen;
+
+    const candidate *own = NULL;
+    for (size_t i = state->count; i-- > 0;)
+        if (cg_module_needs(module, cg_module_name(&state->candidates[i].module)))
+            own = &state->candidates[i];
+    if (own && own == state->candidates)
+        return own;
+    /* A copy that was global when the module was loaded hides the module's own. */
+    const candidate *global =
+        candidate_at(state, cg_global_symbol(state->import->name, state->import->version));
+    return global && (!own || global->module.order < module->order) ? global : own;
+}
+
+static bool is_named(const char *name, void **slot, void *wanted) {
+    (void)slot;
+    return cg_equal(name, wanted);
+}
+
+typedef struct {
+    const char *name;
+    cg_module modules[MOST_CANDIDATES];
+    size_t count;
+} importers;
+
+static bool collect_importer(const cg_module *module, void *context) {
+    importers *found = context;
+    if (cg_find_import(module, is_named, (void *)found->name))
+        found->modules[found->count++] = *module;
+    return found->count == MOST_CANDIDATES;
+}
+
+/* After a tail call, the return address lies in the caller's caller. The true caller is then one
+ * of the modules that import the name: the one that the outer module links, if there is one. */
+static const candidate *copy_behind_tail_call(const cg_module *outer, search *state,
+                                              const void *last_function) {
+    importers found = {.name = state->import->name};
+    cg_find_module(collect_importer, &found, NULL);
+    const candidate *recent = candidate_at(state, last_function);
+    const candidate *best = NULL;
+    for (size_t i = 0; i < found.count; i++) {
+        const candidate *copy = copy_used_by(&found.modules[i], state);
+        if (copy && outer->path && cg_module_needs(outer, cg_module_name(&found.modules[i])))
+            return copy;
+        if (copy && (!best || copy == recent))
+            best = copy;
+    }
+    return best;
+}
+
+static void remember(cg_targets *cache, struct cg_target target) {
+    size_t first = cg_pointer_slot(target.import, CG_TARGET_SLOTS);
+    size_t slot = (first + target.caller_start / 4096 % CG_TARGET_PROBES) % CG_TARGET_SLOTS;
+    for (size_t i = CG_TARGET_PROBES; i-- > 0;)
+        if (cache->slots[(first + i) % CG_TARGET_SLOTS].generation != target.generation)
+            slot = (first + i) % CG_TARGET_SLOTS;
+    cache->slots[slot] = target;
+}
+
+void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *caller) {
+    int saved_errno = errno;
+    unsigned generation = cg_unload_generation;
+    search state = {.import = import};
+    cg_find_module(collect, &state, NULL);
+    cg_module module = {0};
+    const ElfW(Phdr) *code = cg_module_at(caller, &module) ? cg_segment_at(&module, caller) : NULL;
+    uintptr_t code_start = code ? module.base + code->p_vaddr : (uintptr_t)caller;
+    uintptr_t code_size = code ? code->p_memsz : 1;
+
+    const candidate *chosen = NULL;
+    bool lasting = true;
+    /* Libraries that came with the program are all global, so the first of them wins. */
+    if (state.count > 1 && state.candidates[0].module.order >= startup_modules) {
+        lasting = cg_find_import(&module, is_named, (void *)import->name);
+        chosen = lasting
+                     ? copy_used_by(&module, &state)
+                     : copy_behind_tail_call(&module, &state, cache ? cache->last_function : NULL);
+    }
+    void *function = chosen ? chosen->function : state.candidates[0].function;
+    if (cache && function) {
+        cache->last_function = function;
+        if (lasting)
+            remember(cache,
+                     (struct cg_target){import, code_start, code_size, generation, function});
+    }
+    errno = saved_errno;
+    return function;
+}

@@ -1,0 +1,81 @@
+#include "core/probe/gpu.h"
+
+#define FIRST_MAJOR_WITH_CLUSTERS 9
+
+int cg_current_gpu(const cg_driver *driver) {
+    int ordinal;
+    return cg_current_context(driver) && CG_DRIVER_OK(driver, cuCtxGetDevice, &ordinal) ? ordinal
+                                                                                        : -1;
+}
+
+static int attribute(const cg_driver *driver, int which, int ordinal) {
+    int value;
+    return CG_DRIVER_OK(driver, cuDeviceGetAttribute, &value, which, ordinal) ? value : 0;
+}
+
+cg_gpu cg_probe_gpu(const cg_driver *driver, int ordinal) {
+    int count;
+    if (ordinal < 0)
+        ordinal = cg_current_gpu(driver);
+    if (ordinal < 0 && CG_DRIVER_OK(driver, cuDeviceGetCount, &count) && count == 1)
+        ordinal = 0;
+    cg_gpu gpu = {.known = true, .ordinal = ordinal};
+    if (ordinal < 0 ||
+        !CG_DRIVER_OK(driver, cuDeviceGetName, gpu.name, sizeof gpu.name - 1, ordinal))
+        return (cg_gpu){0};
+
+    if (!CG_DRIVER_OK(driver, cuDeviceTotalMem_v2, &gpu.total_memory, ordinal))
+        gpu.total_memory = 0;
+    if (!CG_DRIVER_OK(driver, cuDeviceGetPCIBusId, gpu.bus, sizeof gpu.bus - 1, ordinal))
+        gpu.bus[0] = '\0';
+    gpu.multiprocessors = attribute(driver, CG_ATTRIBUTE_MULTIPROCESSORS, ordinal);
+    gpu.major = attribute(driver, CG_ATTRIBUTE_MAJOR, ordinal);
+    gpu.minor = attribute(driver, CG_ATTRIBUTE_MINOR, ordinal);
+    gpu.max_threads = attribute(driver, CG_ATTRIBUTE_MAX_THREADS, ordinal);
+    gpu.max_shared = attribute(driver, CG_ATTRIBUTE_MAX_SHARED, ordinal);
+    gpu.max_shared_opt_in = attribute(driver, CG_ATTRIBUTE_MAX_SHARED_OPT_IN, ordinal);
+    gpu.max_registers = attribute(driver, CG_ATTRIBUTE_MAX_REGISTERS, ordinal);
+    for (int axis = 0; axis < 3; axis++) {
+        gpu.max_block[axis] = attribute(driver, CG_ATTRIBUTE_MAX_BLOCK_X + axis, ordinal);
+        gpu.max_grid[axis] = attribute(driver, CG_ATTRIBUTE_MAX_GRID_X + axis, ordinal);
+    }
+    return gpu;
+}
+
+typedef struct {
+    const cg_driver *driver;
+    const void *handle;
+    cg_handle_kind kind;
+    int ordinal;
+} kernel;
+
+static int kernel_attribute(kernel *asked, int which) {
+    const cg_driver *driver = asked->driver;
+    int value = 0;
+    if (asked->kind != CG_KERNEL_HANDLE &&
+        CG_DRIVER_OK(driver, cuFuncGetAttribute, &value, which, asked->handle))
+        asked->kind = CG_FUNCTION_HANDLE;
+    else if (asked->kind != CG_FUNCTION_HANDLE &&
+             CG_DRIVER_OK(driver, cuKernelGetAttribute, &value, which, asked->handle,
+                          asked->ordinal))
+        asked->kind = CG_KERNEL_HANDLE;
+    return value;
+}
+
+cg_kernel_limits cg_probe_kernel(const cg_driver *driver, const void *function, cg_handle_kind kind,
+                                 int ordinal) {
+    cg_kernel_limits limits = {0};
+    if (!function)
+        return limits;
+    kernel *asked = &(kernel){driver, function, kind, ordinal};
+    limits.max_threads = kernel_attribute(asked, CG_KERNEL_MAX_THREADS);
+    limits.registers = kernel_attribute(asked, CG_KERNEL_REGISTERS);
+    limits.static_shared = kernel_attribute(asked, CG_KERNEL_STATIC_SHARED);
+    limits.max_dynamic_shared = kernel_attribute(asked, CG_KERNEL_MAX_DYNAMIC_SHARED);
+    if (attribute(driver, CG_ATTRIBUTE_MAJOR, ordinal) >= FIRST_MAJOR_WITH_CLUSTERS) {
+        limits.cluster.x = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X);
+        limits.cluster.y = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X + 1);
+        limits.cluster.z = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X + 2);
+    }
+    return limits;
+}

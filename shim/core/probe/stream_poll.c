@@ -1,0 +1,58 @@
+#include "core/probe/stream_poll.h"
+
+#include "core/base/clock.h"
+
+#define SPIN_TIME (500 * CG_MICROSECOND)
+#define LONGEST_SLEEP CG_MILLISECOND
+
+enum { ERROR_CAPTURE_IMPLICIT = 906, CAPTURE_IS_STARTING = -3 };
+
+cg_gate cg_capture_gate;
+
+static bool is_capturing(const cg_driver *driver, void *stream) {
+    int capture = 0;
+    int status = driver->cuStreamIsCapturing ? driver->cuStreamIsCapturing(stream, &capture) : 0;
+    return status == ERROR_CAPTURE_IMPLICIT || (status == CG_SUCCESS && capture != 0);
+}
+
+static int poll_once(const cg_driver *driver, void *stream) {
+    if (!cg_gate_try_enter(&cg_capture_gate))
+        return CAPTURE_IS_STARTING;
+    int status = is_capturing(driver, stream) ? CG_WAIT_CAPTURING : driver->cuStreamQuery(stream);
+    cg_gate_leave(&cg_capture_gate);
+    return status;
+}
+
+int cg_wait_for_stream(const cg_driver *driver, void *stream, uint64_t limit) {
+    if (!driver->cuStreamQuery || !driver->cuStreamIsCapturing)
+        return CG_WAIT_IMPOSSIBLE;
+    int mode = cg_relax_capture_mode(driver);
+    uint64_t start = 0;
+    int status;
+    while ((status = poll_once(driver, stream)) == CG_ERROR_NOT_READY ||
+           status == CAPTURE_IS_STARTING) {
+        uint64_t now = cg_now();
+        start = start ? start : now;
+        uint64_t waited = now - start;
+        if (waited >= limit)
+            break;
+        /* Sleeping for a small share of the time so far adds little to any kernel. */
+        if (waited > SPIN_TIME)
+            cg_sleep(waited / 32 < LONGEST_SLEEP ? waited / 32 : LONGEST_SLEEP);
+    }
+    cg_restore_capture_mode(driver, mode);
+    return status == CAPTURE_IS_STARTING ? CG_ERROR_NOT_READY : status;
+}
+
+int cg_copy_from_device(const cg_driver *driver, void *stream, void *to, const void *from,
+                        size_t size) {
+    if (!driver->cuMemcpyDtoHAsync_v2 || !cg_gate_try_enter(&cg_capture_gate))
+        return CG_WAIT_IMPOSSIBLE;
+    int mode = cg_relax_capture_mode(driver);
+    int status = is_capturing(driver, stream)
+                     ? CG_WAIT_CAPTURING
+                     : driver->cuMemcpyDtoHAsync_v2(to, from, size, stream);
+    cg_restore_capture_mode(driver, mode);
+    cg_gate_leave(&cg_capture_gate);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* What a host copy of an operand holds. */
+#pragma once
+
+#include "core/pytorch/operands.h"
+
+/* long double holds every 64-bit integer exactly, on both platforms. */
+typedef long double cg_value;
+
+typedef struct {
+    enum { CG_VALUES_UNKNOWN, CG_VALUES_TOO_LARGE, CG_VALUES_IN_RANGE, CG_VALUES_BAD } state;
+    size_t bytes; /* of a copy that was too large */
+    cg_operand_kind kind;
+    const char *name;
+    int64_t limit, ignored;
+    bool may_be_negative;
+    bool is_double;
+
+    uint64_t count, bad_count;
+    uint64_t position; /* of the first bad value, in the flattened tensor */
+    cg_value value;
+    bool all_bad_equal;
+    cg_value smallest, largest; /* apart from NaN and ignored labels */
+} cg_values;
+
+/* `copy` holds cg_operand_span(operand) bytes. */
+cg_values cg_scan_values(const cg_operand *operand, const void *copy);

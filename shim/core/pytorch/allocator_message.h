@@ -1,0 +1,12 @@
+/* PyTorch's own out-of-memory message. Its figures outrank those of the CUDA calls, which a caching
+ * allocator hides the truth from. */
+#pragma once
+
+#include "core/report/finding.h"
+
+/* Decides a memory finding afresh from the last such message about its GPU in the job's output.
+ * Returns false, with nothing changed, if there is none. */
+bool cg_apply_allocator_message(const char *output, cg_finding *finding);
+
+/* The same from one message, as cg_squeeze leaves it. */
+bool cg_apply_squeezed_message(const char *message, cg_finding *finding);

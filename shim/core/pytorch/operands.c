@@ -1,0 +1,166 @@
+#include "core/pytorch/operands.h"
+
+#include "core/pytorch/kernel_forms.h"
+#include "core/report/names.h"
+
+#define MOST_ELEMENTS (INT64_C(1) << 40)
+
+/* A part of a longer string. */
+typedef struct {
+    const char *start;
+    size_t length;
+} span;
+
+static bool is(span text, const char *word) {
+    return text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
+}
+
+static bool has(span text, const char *part) {
+    return memmem(text.start, text.length, part, strlen(part)) != NULL;
+}
+
+static bool ends(span text, const char *end) {
+    return text.length >= strlen(end) &&
+           is((span){text.start + text.length - strlen(end), strlen(end)}, end);
+}
+
+/* Splits the last bracketed list of a demangled name. Returns 0 if it has more than `capacity`. */
+static size_t split_parameters(const char *name, span *parameters, size_t capacity) {
+    const char *end = name + strlen(name);
+    if (!cg_ends_with(name, ")"))
+        return 0;
+    end--;
+    size_t count = 0;
+    int depth = 0;
+    for (const char *at = end; at-- > name && count < capacity;) {
+        depth += (strchr(")>}", *at) != NULL) - (strchr("(<{", *at) != NULL);
+        if (depth > 0 || (depth == 0 && *at != ','))
+            continue;
+        const char *start = at + 1 + (at[1] == ' ');
+        memmove(parameters + 1, parameters, count++ * sizeof *parameters);
+        parameters[0] = (span){start, (size_t)(end - start)};
+        if (depth < 0)
+            return count;
+        end = at;
+    }
+    return 0;
+}
+
+static char letter_for(span type) {
+    static const struct {
+        const char *type;
+        char letter;
+    } plain[] = {
+        {"bool", 'b'}, {"int", 'i'}, {"unsigned int", 'u'}, {"long", 'l'}, {"unsigned long", 'm'}};
+    for (size_t i = 0; i < CG_COUNT(plain); i++)
+        if (is(type, plain[i].type))
+            return plain[i].letter;
+    if (ends(type, "*"))
+        return 'p';
+    if (ends(type, "}"))
+        return 'F';
+    if (has(type, "GenericPackedTensorAccessor<") && ends(type, ", long>"))
+        return 'A';
+    if (has(type, "THCDeviceTensor<") && ends(type, ", int, DefaultPtrTraits>"))
+        return 'D';
+    if (has(type, "TensorInfo<") && (ends(type, "unsigned int>") || ends(type, "unsigned long>")))
+        return ends(type, "int>") ? 'T' : 'U';
+    return has(type, "rray<char*, 3") ? 'V' : '?';
+}
+
+static bool types_match(const char *pattern, const char *types) {
+    for (; *pattern && *types; pattern++, types++)
+        if (*pattern == 'n'   ? !strchr("iulm", *types)
+            : *pattern == 't' ? !strchr("TU", *types)
+                              : *pattern != *types)
+            return false;
+    return !*pattern && !*types;
+}
+
+/* What the checked tensor holds, from the type that carries it. */
+static bool find_element(const cg_kernel_form *form, const span *parameters, char letter,
+                         cg_element *element) {
+    static const struct {
+        char letter;
+        cg_element element;
+        const char *text;
+    } rules[] = {
+        {'p', CG_INT64, "long"},
+        {'p', CG_UINT8, "unsigned char"},
+        {'p', CG_INT32, "int"},
+        {'A', CG_INT64, "Accessor<long, 3ul"},
+        {'A', CG_INT64, ">, long, 3ul"},
+        {'D', CG_INT64, "Tensor<long,"},
+        {'T', CG_INT64, "Info<long"},
+        {'U', CG_INT64, "Info<long"},
+        {'T', CG_INT32, "Info<int"},
+        {'U', CG_INT32, "Info<int"},
+        {'V', CG_FLOAT, "{lambda(float, float)"},
+        {'V', CG_DOUBLE, "{lambda(double, double)"},
+        {'V', CG_HALF, "{lambda(c10::Half, c10::Half)"},
+        {'V', CG_BFLOAT16, "{lambda(c10::BFloat16, c10::BFloat16)"},
+        {'F', CG_INT32, ">, int>::operator()"},
+        {'F', CG_INT64, "{lambda(int)"},
+    };
+    span type = parameters[letter == 'V' ? form->tensor - 1 : form->tensor];
+    for (size_t i = 0; i < CG_COUNT(rules); i++) {
+        if (rules[i].letter == letter && has(type, rules[i].text)) {
+            *element = rules[i].element;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cg_may_be_known_kernel(const char *mangled) {
+    for (const cg_kernel_form *form = cg_kernel_forms; form->name; form++)
+        if (cg_contains(mangled, form->name))
+            return true;
+    return false;
+}
+
+cg_signature cg_recognise_kernel(const char *demangled) {
+    cg_signature signature = {0};
+    span parameters[sizeof signature.types - 1];
+    size_t count = demangled ? split_parameters(demangled, parameters, CG_COUNT(parameters)) : 0;
+    for (size_t i = 0; i < count; i++)
+        signature.types[i] = letter_for(parameters[i]);
+    cg_name name = cg_plain_name(demangled);
+    for (const cg_kernel_form *form = cg_kernel_forms; count && form->name && !signature.form;
+         form++)
+        if (cg_equal(name.text, form->name) &&
+            (!form->mark || cg_contains(demangled, form->mark)) &&
+            types_match(form->types, signature.types) &&
+            find_element(form, parameters, signature.types[form->tensor], &signature.element))
+            signature.form = form;
+    return signature;
+}
+
+size_t cg_read_operands(const cg_signature *signature, void *const *arguments, cg_dim3 grid,
+                        cg_operand operands[CG_MOST_OPERANDS]) {
+    const cg_kernel_form *form = signature->form;
+    return form && arguments
+               ? form->read(&(cg_launch_arguments){form, signature, arguments, grid}, operands)
+               : 0;
+}
+
+size_t cg_element_size(cg_element element) {
+    static const size_t sizes[] = {[CG_UINT8] = 1,    [CG_INT32] = 4, [CG_INT64] = 8, [CG_HALF] = 2,
+                                   [CG_BFLOAT16] = 2, [CG_FLOAT] = 4, [CG_DOUBLE] = 8};
+    return sizes[element];
+}
+
+size_t cg_operand_span(const cg_operand *operand) {
+    int64_t last = 0;
+    int64_t count = 1;
+    for (int i = 0; i < operand->dims; i++) {
+        int64_t reach;
+        if (operand->sizes[i] < 1 || operand->strides[i] < 0 ||
+            __builtin_mul_overflow(operand->sizes[i] - 1, operand->strides[i], &reach) ||
+            __builtin_mul_overflow(count, operand->sizes[i], &count) || reach > MOST_ELEMENTS ||
+            count > MOST_ELEMENTS)
+            return 0;
+        last += reach;
+    }
+    return operand->address ? (size_t)(last + 1) * cg_element_size(operand->element) : 0;
+}

@@ -1,0 +1,151 @@
+/* A finding: one explained failure. Its fields are those of docs/findings.md, and the text report
+ * shows nothing that is not in them. NULL strings and zero counts mean "not known". */
+#pragma once
+
+#include <stdio.h>
+
+#include "core/base/arena.h"
+#include "core/base/buffer.h"
+
+typedef enum { CG_ERROR, CG_NOTE } cg_severity;
+typedef enum { CG_CERTAINTY_UNKNOWN, CG_EXACT, CG_LIKELY, CG_NOTICED } cg_certainty;
+
+extern const char *const cg_severity_names[2];
+extern const char *const cg_certainty_names[4];
+
+typedef struct {
+    const char *function, *file, *module;
+    const char *source; /* the text of the line; sites only */
+    uint64_t offset;
+    int line;
+    bool folded; /* plumbing, which the text report leaves out */
+} cg_frame;
+
+/* Innermost first. */
+typedef struct {
+    cg_frame *frames;
+    size_t count;
+} cg_stack;
+
+typedef struct {
+    const char *kernel;
+    cg_frame site;
+} cg_suspect;
+
+typedef struct {
+    const char *host;
+    int pid, rank;
+    bool has_rank;
+} cg_process_id;
+
+/* A figure for programs. The value is JSON text. */
+typedef struct {
+    const char *key, *json;
+} cg_evidence;
+
+/* A row of the report, for people. */
+typedef struct {
+    const char *label, *text;
+} cg_detail;
+
+#define CG_MOST_LINES 12
+typedef struct {
+    const char *lines[CG_MOST_LINES];
+    size_t count;
+} cg_lines;
+
+/* What becomes of a held error when the job fails. */
+typedef enum { CG_STAYS_QUIET, CG_IS_MENTIONED, CG_BECOMES_ERROR } cg_if_job_fails;
+extern const char *const cg_if_job_fails_names[3];
+
+typedef struct {
+    cg_arena arena; /* owns every string below that is not static */
+    const char *cause, *headline;
+    cg_severity severity;
+    cg_certainty certainty;
+    cg_if_job_fails if_job_fails;
+    bool is_unreported; /* an error that is left for `run` to complete and print */
+    bool is_effect;     /* a note that follows from the first finding */
+
+    cg_frame site;
+    cg_frame python_site;  /* where the site is native code that Python called */
+    cg_frame library_site; /* the innermost frame outside torch, where that is not the site */
+    cg_frame capture_site; /* where a replayed kernel was captured */
+
+    const char *api, *error_name, *kernel, *label;
+    int error_code;
+
+    cg_evidence evidence[40];
+    size_t evidence_count;
+    cg_detail details[16];
+    size_t detail_count;
+    cg_suspect *suspects;
+    size_t suspect_count;
+    cg_lines fixes, notes;
+
+    cg_stack python, native;
+    cg_stack waiting; /* the Python stack of a thread that waits in backward(), or for a worker */
+
+    const char *host, *run, *time;
+    int pid, rank;
+    bool has_rank;
+    cg_process_id *processes; /* if it was folded from several */
+    size_t process_count, process_capacity;
+
+    const char *test;
+    const char **later_tests; /* that were given this fault's error */
+    size_t later_test_count;
+} cg_finding;
+
+static inline bool cg_frame_is_known(const cg_frame *frame) {
+    return frame->file || frame->function || frame->module;
+}
+
+static inline bool cg_is_same_place(const cg_frame *a, const cg_frame *b) {
+    return a->file ? cg_equal(a->file, b->file) && a->line == b->line
+                   : cg_equal(a->module, b->module) && a->offset == b->offset;
+}
+
+/* Returns NULL when memory runs out. */
+cg_finding *cg_finding_new(void);
+void cg_finding_free(cg_finding *finding);
+
+/* These copy their text, but not keys and labels. What does not fit is left out. */
+void cg_set_headline(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
+void cg_add_fix(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
+void cg_add_note(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
+void cg_add_detail(cg_finding *finding, const char *label, const char *format, ...) CG_PRINTF(3);
+void cg_add_json(cg_finding *finding, const char *key, const char *json);
+void cg_add_json_buffer(cg_finding *finding, const char *key, cg_buffer *json); /* and frees it */
+void cg_add_number(cg_finding *finding, const char *key, int64_t number);
+void cg_add_count(cg_finding *finding, const char *key, uint64_t count);
+void cg_add_string(cg_finding *finding, const char *key, const char *text);
+void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count);
+
+#define CG_MOST_LATER_TESTS 1000
+
+/* Returns false if the test is the finding's own, or was the last to be added, or does not fit. */
+bool cg_add_later_test(cg_finding *finding, const char *test);
+
+static inline cg_process_id cg_process_of(const cg_finding *finding) {
+    return (cg_process_id){finding->host, finding->pid, finding->rank, finding->has_rank};
+}
+
+static inline void cg_set_process(cg_finding *finding, cg_process_id process) {
+    finding->host = process.host;
+    finding->pid = process.pid;
+    finding->rank = process.rank;
+    finding->has_rank = process.has_rank;
+}
+
+/* "1.50 GiB". Returned by value, for use in an argument list: cg_size(bytes).text */
+typedef struct {
+    char text[32];
+} cg_short_text;
+cg_short_text cg_size(uint64_t bytes);
+
+/* The value as JSON text, or NULL. */
+const char *cg_evidence_of(const cg_finding *finding, const char *key);
+
+/* The value if it is a string with no escapes in it, in the finding's arena, or NULL. */
+const char *cg_string_evidence(cg_finding *finding, const char *key);

@@ -1,0 +1,262 @@
+#include "core/report/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/report/names.h"
+#include "core/report/processes.h"
+
+#define MOST_PYTHON_ROWS 12
+#define MOST_NATIVE_ROWS 8
+#define MOST_SUSPECT_ROWS 8
+#define ROW_WIDTH 88
+
+#define RED "1;31"
+#define CYAN "1;36"
+#define BLUE "1;34"
+#define BOLD "1"
+
+typedef struct {
+    cg_buffer *out;
+    const cg_text_style *style;
+} page;
+
+bool cg_wants_colour(int descriptor) {
+    const char *no_colour = getenv("NO_COLOR");
+    return isatty(descriptor) && !(no_colour && *no_colour) && !cg_equal(getenv("TERM"), "dumb");
+}
+
+static void put_coloured(const page *to, const char *colour, const char *text) {
+    if (to->style->colour)
+        cg_buffer_printf(to->out, "\033[%sm", colour);
+    cg_buffer_put_printable(to->out, text);
+    if (to->style->colour)
+        cg_buffer_puts(to->out, "\033[0m");
+}
+
+static void put_place(const page *to, const cg_frame *frame) {
+    if (cg_is_notebook_cell(frame->file)) {
+        cg_buffer_printf(to->out, "notebook cell, line %d", frame->line);
+    } else if (frame->file) {
+        cg_buffer_put_printable(to->out, cg_short_path(frame->file, to->style->folder));
+        if (frame->line > 0)
+            cg_buffer_printf(to->out, ":%d", frame->line);
+    } else if (frame->module) {
+        cg_buffer_put_printable(to->out, cg_base_name(frame->module));
+        cg_buffer_printf(to->out, "+0x%" PRIx64, frame->offset);
+    } else {
+        cg_buffer_puts(to->out, "an unknown line");
+    }
+    if (frame->function) {
+        cg_buffer_puts(to->out, " in ");
+        cg_buffer_put_printable(to->out, frame->module ? cg_qualified_name(frame->function).text
+                                                       : frame->function);
+    }
+}
+
+static void put_label(const page *to, const char *label) {
+    cg_buffer_puts(to->out, "  ");
+    put_coloured(to, BOLD, label);
+    cg_buffer_printf(to->out, "%*s", strlen(label) < 8 ? 8 - (int)strlen(label) : 1, "");
+}
+
+/* Wraps at spaces. A fix that starts with two spaces is a command, and stays on one line. */
+static void put_row(const page *to, const char *label, const char *text) {
+    cg_buffer printable = {0};
+    cg_buffer_put_printable(&printable, text);
+    for (char *rest = printable.data; rest && *rest; label = "") {
+        size_t length = strlen(rest);
+        if (length > ROW_WIDTH && !cg_starts_with(text, "  ")) {
+            const char *space = memrchr(rest, ' ', ROW_WIDTH + 1);
+            length = space ? (size_t)(space - rest) : strcspn(rest, " ");
+        }
+        put_label(to, label);
+        char *next = rest + length + strspn(rest + length, " ");
+        rest[length] = '\0';
+        cg_buffer_put_printable(to->out, rest); /* again, now that it may start a line */
+        cg_buffer_puts(to->out, "\n");
+        rest = next;
+    }
+    cg_buffer_free(&printable);
+}
+
+static void put_rows(const page *to, const char *label, const cg_lines *lines) {
+    for (size_t i = 0; i < lines->count; i++)
+        put_row(to, i == 0 ? label : "", lines->lines[i]);
+}
+
+static void put_site_row(const page *to, const char *label, const char *lead,
+                         const cg_frame *site) {
+    if (!cg_frame_is_known(site))
+        return;
+    put_label(to, label);
+    cg_buffer_puts(to->out, lead);
+    put_place(to, site);
+    cg_buffer_puts(to->out, "\n");
+}
+
+static void put_suspects(const page *to, const cg_finding *finding) {
+    const char *unnamed =
+        finding->api && !cg_contains(finding->api, "Launch") ? "a call" : "a launch";
+    for (size_t i = 0; i < finding->suspect_count && i < MOST_SUSPECT_ROWS; i++) {
+        const cg_suspect *suspect = &finding->suspects[i];
+        put_label(to, "suspect");
+        cg_buffer_put_printable(to->out,
+                                suspect->kernel ? cg_plain_name(suspect->kernel).text : unnamed);
+        cg_buffer_puts(to->out, ", from ");
+        put_place(to, &suspect->site);
+        cg_buffer_puts(to->out, "\n");
+    }
+    if (finding->suspect_count <= MOST_SUSPECT_ROWS)
+        return;
+    put_label(to, "");
+    cg_buffer_printf(to->out, "and %zu more, which the findings file lists (--out DIR)\n",
+                     finding->suspect_count - MOST_SUSPECT_ROWS);
+}
+
+static void put_python_stack(const page *to, const char *title, const cg_stack *stack) {
+    if (stack->count == 0)
+        return;
+    cg_buffer_printf(to->out, "  %s, most recent call last\n", title);
+    size_t outermost = 0;
+    for (size_t rows = 0; outermost < stack->count && rows < MOST_PYTHON_ROWS; outermost++)
+        rows += !stack->frames[outermost].folded;
+    size_t folded = stack->count - outermost;
+    for (size_t i = outermost; i-- > 0;) {
+        if (stack->frames[i].folded) {
+            folded++;
+            continue;
+        }
+        if (folded)
+            cg_buffer_printf(to->out, "    (%zu frame%s folded)\n", folded, cg_plural(folded));
+        folded = 0;
+        cg_buffer_puts(to->out, "    ");
+        put_place(to, &stack->frames[i]);
+        cg_buffer_puts(to->out, "\n");
+    }
+}
+
+static const char *title_of_waiting(const cg_stack *stack) {
+    return stack->count && cg_contains(stack->frames[0].file, "torch/autograd/")
+               ? "Python stack of the thread that waits in backward()"
+               : "Python stack of the thread that waits";
+}
+
+static void put_native_stack(const page *to, const cg_stack *stack) {
+    if (stack->count == 0)
+        return;
+    cg_buffer_puts(to->out, "  Native stack, most recent call first\n");
+    size_t rows = 0;
+    for (size_t i = 0; i < stack->count && rows < MOST_NATIVE_ROWS; i++) {
+        cg_frame frame = stack->frames[i];
+        if (frame.folded)
+            continue;
+        rows++;
+        cg_buffer_puts(to->out, "    ");
+        if (frame.function) {
+            cg_buffer_put_printable(to->out, cg_qualified_name(frame.function).text);
+            cg_buffer_puts(to->out, "   ");
+        }
+        if (frame.function && !frame.file) {
+            cg_buffer_put_printable(to->out, cg_base_name(frame.module));
+        } else {
+            frame.function = NULL;
+            put_place(to, &frame);
+        }
+        cg_buffer_puts(to->out, "\n");
+    }
+    size_t folded = stack->count - rows;
+    if (folded)
+        cg_buffer_printf(to->out, "    (%zu frame%s folded)\n", folded, cg_plural(folded));
+}
+
+static void put_site(const page *to, const cg_finding *finding) {
+    cg_buffer *out = to->out;
+    put_coloured(to, BLUE, "  --> ");
+    put_place(to, &finding->site);
+    if (finding->certainty == CG_LIKELY)
+        cg_buffer_puts(out, " (likely, not certain)");
+    if (finding->certainty == CG_NOTICED)
+        cg_buffer_puts(out, " (noticed here; the cause is earlier)");
+    cg_buffer_puts(out, "\n");
+    if (finding->site.source) {
+        char gutter[24];
+        snprintf(gutter, sizeof gutter, "%5d | ", finding->site.line);
+        put_coloured(to, BLUE, gutter);
+        cg_buffer_put_printable(out, finding->site.source);
+        cg_buffer_puts(out, "\n");
+    }
+}
+
+static void put_tests(const page *to, const cg_finding *finding) {
+    size_t later = finding->later_test_count;
+    if (finding->test)
+        put_row(to, "test", finding->test);
+    if (later == 0)
+        return;
+    cg_buffer text = {0};
+    cg_buffer_printf(&text,
+                     "%s%zu later test%s got this fault's error, since the GPU was lost%s %s",
+                     later == CG_MOST_LATER_TESTS ? "At least " : "", later, cg_plural(later),
+                     later == 1 ? ":" : ". The first was", finding->later_tests[0]);
+    put_row(to, "effect", text.data);
+    cg_buffer_free(&text);
+}
+
+void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    const page *to = &(page){out, style};
+    char title[96];
+    snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity], finding->cause);
+    cg_buffer_puts(out, "cudaguard: ");
+    put_coloured(to, finding->severity == CG_ERROR ? RED : CYAN, title);
+    cg_buffer_puts(out, ": ");
+    put_coloured(to, BOLD, finding->headline);
+    cg_put_processes_aside(out, finding);
+    cg_buffer_puts(out, "\n");
+    if (cg_frame_is_known(&finding->site))
+        put_site(to, finding);
+    put_tests(to, finding);
+}
+
+void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *style) {
+    put_place(&(page){out, style}, frame);
+}
+
+void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    put_suspects(&(page){out, style}, finding);
+}
+
+void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style) {
+    put_row(&(page){out, style}, label, text);
+}
+
+void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    const page *to = &(page){out, style};
+    cg_write_brief(out, finding, style);
+    put_row(to, "note", "This was the last CUDA call to fail. It may not be why the job failed.");
+    put_rows(to, "help", &finding->fixes);
+}
+
+void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    const page *to = &(page){out, style};
+    cg_write_brief(out, finding, style);
+    cg_buffer_puts(out, "\n");
+    if (finding->label)
+        put_row(to, "label", finding->label);
+    put_site_row(to, "python", "called from ", &finding->python_site);
+    put_site_row(to, "inside", "", &finding->library_site);
+    put_site_row(to, "graph", "captured at ", &finding->capture_site);
+    for (size_t i = 0; i < finding->detail_count; i++)
+        put_row(to, finding->details[i].label, finding->details[i].text);
+    put_suspects(to, finding);
+    put_rows(to, "help", &finding->fixes);
+    put_rows(to, "note", &finding->notes);
+    cg_buffer_puts(out, "\n");
+    put_python_stack(to, title_of_waiting(&finding->waiting), &finding->waiting);
+    put_python_stack(to, "Python stack", &finding->python);
+    put_native_stack(to, &finding->native);
+    cg_buffer_puts(out, "  More: cudaguard explain ");
+    cg_buffer_put_printable(out, finding->cause);
+    cg_buffer_puts(out, "\n");
+}

@@ -1,0 +1,254 @@
+#include "core/stack/python.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "core/base/safe_read.h"
+#include "core/loader/modules.h"
+#include "core/stack/python_key.h"
+#include "core/stack/python_layout.h"
+#include "core/stack/python_lines.h"
+
+#define MOST_THREADS 4096
+#define MOST_CHARACTERS 1024
+#define MOST_LINE_TABLE_BYTES (16 << 20)
+
+typedef struct {
+    const cg_python *python;
+    cg_arena *arena;
+    bool direct;
+    bool failed;
+} reader;
+
+/* A thread's own frames stay put while it is in the shim, so they are read directly, but only once
+ * a checked walk has shown that the layout fits this build. */
+static CG_READ_MOSTLY atomic_bool layout_proven;
+
+static bool read_bytes(reader *from, uintptr_t address, void *out, size_t size) {
+    if (from->direct && !from->failed && address > 4096)
+        memcpy(out, (const void *)address, size);
+    else if (from->failed || !cg_peek((const void *)address, out, size))
+        from->failed = true;
+    return !from->failed;
+}
+
+/* Little-endian, so a narrow field can be read into a wide zero. */
+static uint64_t read_field(reader *from, uintptr_t address, size_t size) {
+    uint64_t value = 0;
+    return read_bytes(from, address, &value, size) ? value : 0;
+}
+
+static uintptr_t read_word(reader *from, uintptr_t address) {
+    return read_field(from, address, sizeof(uintptr_t));
+}
+
+static const char *read_string(reader *from, uintptr_t string) {
+    const cg_python_layout *layout = &from->python->layout;
+    size_t length = read_word(from, string + layout->object_size);
+    uint64_t state = read_field(from, string + layout->object_size + 16, 4) >> layout->kind_shift;
+    size_t width = state & 7;
+    bool compact = state & 8;
+    bool ascii = state & 16;
+    if (!compact || (width != 1 && width != 2 && width != 4))
+        return NULL;
+    length = length < MOST_CHARACTERS ? length : MOST_CHARACTERS;
+
+    size_t wide_header = layout->minor < 12 ? 24 : 16;
+    uintptr_t data = string + layout->ascii_size + (ascii ? 0 : wide_header);
+    char *units = cg_arena_alloc(from->arena, length * width + 1);
+    if (!units || !read_bytes(from, data, units, length * width))
+        return NULL;
+    if (ascii)
+        return units;
+    char *text = cg_arena_alloc(from->arena, length * 4 + 1);
+    for (size_t i = 0, used = 0; text && i < length; i++) {
+        uint32_t character = 0;
+        memcpy(&character, units + i * width, width);
+        /* Python keeps the undecodable bytes of a path as lone surrogates. */
+        if (character >= 0xdc80 && character <= 0xdcff)
+            text[used++] = (char)(character & 0xff);
+        else
+            used += cg_encode_utf8(character, text + used);
+    }
+    return text;
+}
+
+static uintptr_t first_instruction(reader *from, uintptr_t frame, uintptr_t code) {
+    const cg_python_layout *layout = &from->python->layout;
+    if (!layout->code_copies)
+        return code + layout->code_instructions;
+    size_t index = read_field(from, frame + layout->frame_copy_index, 4);
+    return read_word(from,
+                     read_word(from, code + layout->code_copies) + (index + 1) * sizeof(void *));
+}
+
+static int read_line(reader *from, uintptr_t frame, uintptr_t code) {
+    const cg_python_layout *layout = &from->python->layout;
+    int64_t offset;
+    if (layout->minor >= 11)
+        offset = (int64_t)(read_word(from, frame + layout->frame_instruction) -
+                           first_instruction(from, frame, code));
+    else
+        offset = (int64_t)(int32_t)read_field(from, frame + layout->frame_instruction, 4) *
+                 (layout->minor == 10 ? 2 : 1);
+    int first_line = (int)read_field(from, code + layout->code_first_line, 4);
+    if (offset < 0)
+        return first_line; /* not started */
+
+    uintptr_t table = read_word(from, code + layout->code_lines);
+    size_t size = read_word(from, table + layout->object_size);
+    uintptr_t data = table + layout->object_size + 16;
+    if (from->failed || size > MOST_LINE_TABLE_BYTES)
+        return 0;
+    if (from->direct)
+        return cg_python_line(layout->minor, (cg_bytes){(void *)data, size}, first_line,
+                              (size_t)offset);
+    unsigned char *copy = malloc(size + 1);
+    int line = 0;
+    if (copy && read_bytes(from, data, copy, size))
+        line = cg_python_line(layout->minor, (cg_bytes){copy, size}, first_line, (size_t)offset);
+    free(copy);
+    return line;
+}
+
+static uintptr_t innermost_frame(reader *from, uintptr_t thread) {
+    const cg_python_layout *layout = &from->python->layout;
+    uintptr_t frame = read_word(from, thread + layout->thread_frame);
+    if (frame && (layout->minor == 11 || layout->minor == 12))
+        frame = read_word(from, frame + layout->cframe_frame);
+    return frame;
+}
+
+/* Returns the number of frames, up to `capacity`, and fills them in unless `frames` is NULL. */
+static size_t read_frames(reader *from, uintptr_t thread, cg_frame *frames, size_t capacity) {
+    const cg_python_layout *layout = &from->python->layout;
+    size_t count = 0;
+    uintptr_t frame = innermost_frame(from, thread);
+    for (size_t steps = 0; frame && steps < 4 * capacity && count < capacity; steps++) {
+        if (layout->minor < 12 ||
+            read_field(from, frame + layout->frame_owner, 1) < CG_FIRST_INTERNAL_OWNER) {
+            /* From 3.14 the low bits of the reference are tags. */
+            uintptr_t code = read_word(from, frame + layout->frame_code) & ~(uintptr_t)3;
+            uintptr_t type = read_word(from, code + layout->object_size - sizeof(void *));
+            if (type == (uintptr_t)from->python->code_type) {
+                if (frames)
+                    frames[count] = (cg_frame){
+                        .file = read_string(from, read_word(from, code + layout->code_file)),
+                        .function = read_string(from, read_word(from, code + layout->code_name)),
+                        .line = read_line(from, frame, code)};
+                count += !from->failed;
+            }
+        }
+        frame = read_word(from, frame + layout->frame_previous);
+    }
+    return count;
+}
+
+static cg_stack read_stack(reader *from, uintptr_t thread) {
+    size_t count = read_frames(from, thread, NULL, CG_MOST_PYTHON_FRAMES);
+    cg_frame *frames = count ? cg_arena_alloc(from->arena, count * sizeof *frames) : NULL;
+    from->failed = false;
+    return (cg_stack){frames, frames ? read_frames(from, thread, frames, count) : 0};
+}
+
+/* The calling thread's own copy needs no lock. */
+static _Thread_local cg_python own_python;
+static _Thread_local unsigned own_generation;
+
+/* Returns NULL if no interpreter is running. */
+static const cg_python *running_python(void) {
+    unsigned now = cg_unload_generation;
+    if (own_generation != now && !cg_find_python(&own_python))
+        return NULL;
+    own_generation = now;
+    return own_python.is_initialized() ? &own_python : NULL;
+}
+
+const void *cg_python_address(void) {
+    const cg_python *python = running_python();
+    return python ? python->code_type : NULL;
+}
+
+uint64_t cg_python_key(const void **thread_state) {
+    if (own_generation != atomic_load_explicit(&cg_unload_generation, memory_order_relaxed) ||
+        !atomic_load_explicit(&layout_proven, memory_order_relaxed) || !own_python.is_initialized())
+        return 0;
+    *thread_state = own_python.this_thread();
+    return *thread_state ? cg_key_of_own_frames(&own_python, *thread_state) : 0;
+}
+
+cg_stack cg_python_stack(cg_arena *arena) {
+    const cg_python *python = running_python();
+    void *thread = python ? python->this_thread() : NULL;
+    if (!thread)
+        return (cg_stack){0};
+    reader from = {python, arena, .direct = layout_proven};
+    cg_stack stack = read_stack(&from, (uintptr_t)thread);
+    if (!from.failed && stack.count && stack.frames[0].file && stack.frames[0].line)
+        layout_proven = true;
+    return stack;
+}
+
+static bool waits_in_backward(const cg_python *python, uintptr_t thread) {
+    static const char *const entries[] = {"backward", "grad", "_engine_run_backward", NULL};
+    cg_arena scratch = {0};
+    cg_frame top;
+    bool waits = read_frames(&(reader){python, &scratch, false, false}, thread, &top, 1) == 1 &&
+                 cg_contains(top.file, "torch/autograd/") &&
+                 cg_any(cg_equal, top.function, entries);
+    cg_arena_free(&scratch);
+    return waits;
+}
+
+cg_stack cg_python_stack_in_backward(cg_arena *arena) {
+    const cg_python *python = running_python();
+    void *interpreter = python ? python->first_interpreter() : NULL;
+    if (!interpreter)
+        return (cg_stack){0};
+    reader from = {python, arena, false, false};
+    uintptr_t own = (uintptr_t)python->this_thread();
+    uintptr_t thread = (uintptr_t)python->first_thread(interpreter);
+    uintptr_t waiting = 0;
+    for (size_t i = 0; thread && i < MOST_THREADS; i++) {
+        if (thread != own && waits_in_backward(python, thread)) {
+            if (waiting)
+                return (cg_stack){0};
+            waiting = thread;
+        }
+        thread = read_word(&from, thread + CG_THREAD_NEXT_OFFSET);
+    }
+    return waiting ? read_stack(&from, waiting) : (cg_stack){0};
+}
+
+size_t cg_python_stacks_in_wait(cg_arena *arena, cg_stack *stacks, size_t capacity) {
+    const cg_python *python = running_python();
+    void *interpreter = python ? python->first_interpreter() : NULL;
+    uintptr_t thread = interpreter ? (uintptr_t)python->first_thread(interpreter) : 0;
+    size_t count = 0;
+    for (size_t i = 0; thread && i < MOST_THREADS; i++) {
+        cg_frame top;
+        if (read_frames(&(reader){python, arena, false, false}, thread, &top, 1) == 1 &&
+            cg_ends_with(top.file, "/threading.py")) {
+            count += count < capacity;
+            stacks[count - 1] = read_stack(&(reader){python, arena, false, false}, thread);
+        }
+        thread = read_word(&(reader){python, arena, false, false}, thread + CG_THREAD_NEXT_OFFSET);
+    }
+    return count;
+}
+
+uint64_t cg_python_key_in_backward(const void *thread_state) {
+    const cg_python *python = running_python();
+    if (!python || !waits_in_backward(python, (uintptr_t)thread_state))
+        return 0;
+    reader from = {python, NULL, false, false};
+    uint64_t key = CG_HASH_SEED;
+    uintptr_t frame = innermost_frame(&from, (uintptr_t)thread_state);
+    for (size_t i = 0; frame && i < CG_MOST_PYTHON_FRAMES; i++) {
+        const cg_python_layout *layout = &python->layout;
+        key = cg_mix(key, read_word(&from, frame + layout->frame_code));
+        key = cg_mix(key, read_field(&from, frame + layout->frame_instruction, 4));
+        frame = read_word(&from, frame + layout->frame_previous);
+    }
+    return key;
+}

@@ -1,0 +1,108 @@
+#include "errors/api_error.h"
+
+#include <pthread.h>
+
+#include "core/diagnose/errors.h"
+#include "errors/device_fault.h"
+#include "errors/reporter.h"
+#include "state/callsite_cache.h"
+#include "state/control.h"
+#include "state/start.h"
+
+static atomic_bool capture_failed;
+static atomic_int start_failure;
+
+static bool allocates(cg_role role) {
+    return role == CG_ROLE_ALLOCATE || role == CG_ROLE_PIN || role == CG_ROLE_MAP;
+}
+
+static bool is_harmless(const cg_call *call, int code) {
+    cg_role role = call->hook->role;
+    /* Runtimes look up hundreds of functions that a driver may lack. */
+    return cg_error_of(code)->kind == CG_KIND_HARMLESS ||
+           (role == CG_ROLE_LOOK_UP && code != CG_ERROR_STUB_LIBRARY) ||
+           (role == CG_ROLE_NAME && code == CG_ERROR_SYMBOL_NOT_FOUND);
+}
+
+static uint64_t key_of_place(const cg_call *call) {
+    const cg_known_site *known = cg_cuda_has_started ? cg_site_of_call(call, 0) : NULL;
+    if (known)
+        return known->site;
+    cg_trace *trace = cg_trace_here(call);
+    uint64_t key = cg_trace_hash(trace);
+    cg_release_trace(trace);
+    return key;
+}
+
+/* Failures with equal keys are one finding. A failed start fails every later call the same way. */
+static uint64_t key_of(const cg_call *call, int code) {
+    if (cg_starts_cuda(call->hook->role) && code != CG_ERROR_OUT_OF_MEMORY)
+        start_failure = code;
+    bool is_anywhere = (cg_error_of(code)->kind == CG_KIND_START || code == start_failure) &&
+                       code != CG_ERROR_INVALID_DEVICE;
+    return cg_mix(cg_mix(CG_HASH_SEED, (uint64_t)code), is_anywhere ? 0 : key_of_place(call));
+}
+
+static void note_failure(const cg_call *call, int code) {
+    cg_error_kind kind = cg_error_of(code)->kind;
+    cg_attempt attempt = {.key = key_of(call, code),
+                          .thread = call->thread->serial,
+                          .hook = call->hook,
+                          .is_allocation = allocates(call->hook->role) && kind == CG_KIND_MEMORY};
+    cg_trace *earlier = NULL;
+    cg_note_change change = cg_renew_note(attempt, &earlier);
+    /* The figures of a failed allocation change, so each gets facts of its own. */
+    if (change == CG_NEW_NOTE || earlier) {
+        cg_inquiry *inquiry = cg_begin_inquiry(call, code, earlier);
+        if (inquiry)
+            cg_add_note_of(attempt, inquiry);
+    }
+    bool may_be_refusal =
+        cg_gives_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
+    if (change == CG_NEW_NOTE && may_be_refusal)
+        cg_report_now();
+    else
+        cg_report_change(change);
+}
+
+void cg_call_failed(const cg_call *call, int code) {
+    cg_error_kind kind = cg_error_of(code)->kind;
+    if (is_harmless(call, code) || cg_current_mode() == CG_MODE_OFF)
+        return;
+    if (kind == CG_KIND_STICKY) {
+        cg_fault_surfaced(call, code, false);
+        return;
+    }
+    if (call->hook->role == CG_ROLE_LAST_ERROR && code == call->thread->last_failure)
+        return;
+    call->thread->last_failure = code;
+    /* Once a capture is spoiled, all that follows in it fails too. */
+    if (kind == CG_KIND_CAPTURE && atomic_exchange(&capture_failed, true) &&
+        code == CG_ERROR_CAPTURE_INVALIDATED)
+        return;
+
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    note_failure(call, code);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void cg_call_succeeded(const cg_call *call) {
+    cg_role role = call->hook->role;
+    bool is_work = cg_gives_work(role) || allocates(role);
+    if (is_work || cg_starts_cuda(role))
+        cg_note_cuda_started();
+    if (call->faults_before &&
+        (role == CG_ROLE_WAIT_DEVICE || (role == CG_ROLE_ALLOCATE && call->bytes)))
+        cg_note_context_works(call, call->handle ? cg_find_context(call->handle)
+                                                 : cg_current_record(call->thread));
+    if (cg_has_fresh_notes() && role != CG_ROLE_LAST_ERROR && role != CG_ROLE_LOOK_UP)
+        cg_report_change(cg_settle_notes((cg_attempt){.thread = call->thread->serial,
+                                                      .hook = call->hook,
+                                                      .is_allocation = allocates(role)},
+                                         is_work));
+}
+
+void cg_failures_after_fork(void) {
+    capture_failed = false;
+}

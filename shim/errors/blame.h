@@ -1,0 +1,9 @@
+/* Blames a device fault among the work that may still have been running. For the reporter thread.
+ */
+#pragma once
+
+#include "errors/collect_facts.h"
+
+/* Ends the inquiry at the guilty launch or copy, or at the best suspect, or else at the line where
+ * the error surfaced. */
+cg_finding *cg_blame(cg_inquiry *inquiry);

@@ -1,0 +1,34 @@
+/* The raw facts about a failed call, which only its own thread can gather, and only at once. The
+ * reporter thread makes a finding of them: see examine.h. */
+#pragma once
+
+#include "core/probe/process.h"
+#include "state/allocations.h"
+
+typedef struct {
+    cg_finding *finding; /* NULL once it has been taken */
+    cg_facts facts;      /* its strings, and those below, live in the finding's arena */
+    bool skips_lines;    /* of native code */
+
+    const cg_hook *hook;
+    const void *caller;
+    const void *image; /* valid only while the failed call's thread waits */
+    const char *path;
+    const char *kernel; /* mangled */
+    const char *label;
+    cg_trace *trace;          /* may be NULL */
+    cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
+    bool has_outlived_faults; /* the context worked after the earlier ones */
+    cg_holders holders;
+    cg_driver driver;
+    cg_process process;
+    pthread_t thread;
+    char *driver_log;
+} cg_inquiry;
+
+/* `earlier` is the trace of an earlier failure from the same place, or NULL. Takes over that
+ * reference. Returns NULL if memory has run out. */
+cg_inquiry *cg_begin_inquiry(const cg_call *call, int code, cg_trace *earlier);
+
+/* Accepts NULL. */
+void cg_free_inquiry(cg_inquiry *inquiry);

@@ -1,0 +1,47 @@
+#include "errors/failed_binary.h"
+
+#include <stdlib.h>
+
+#include "core/diagnose/architectures.h"
+#include "core/stack/symbols.h"
+
+static void read_file(const char *path, cg_code *code) {
+    cg_bytes file = {0};
+    code->is_mapped = true;
+    if (path && cg_map_file(path, &file))
+        cg_read_code(file, code);
+    cg_unmap_file(&file);
+}
+
+void cg_ask_about_binary(cg_inquiry *inquiry) {
+    cg_arena *arena = &inquiry->finding->arena;
+    const cg_facts *facts = &inquiry->facts;
+    cg_binary_facts binary = {0};
+    cg_code *code = calloc(1, sizeof *code);
+    if (!code)
+        return;
+    const void *image = inquiry->image;
+    if (image) {
+        cg_module module;
+        if (!cg_read_loaded_image(image, code))
+            binary.archs = code->all;
+        binary.file = cg_module_path(arena, image);
+        binary.uses_torch = cg_module_at(image, &module) && cg_module_needs(&module, "libc10.so");
+    } else if (inquiry->path || inquiry->hook->driver_layer) {
+        /* A static runtime is linked into the same file as its kernels. */
+        binary.file = inquiry->path ? cg_arena_copy(arena, inquiry->path)
+                                    : cg_module_path(arena, inquiry->caller);
+        read_file(binary.file, code);
+        cg_coverage coverage =
+            cg_coverage_of(code, facts->gpu.major * 10 + facts->gpu.minor, facts->driver_version);
+        if (coverage.missing)
+            binary.archs = *coverage.missing;
+        binary.uses_torch = code->uses_torch;
+    }
+    free(code);
+    if (binary.archs.count == 0)
+        return;
+    if (binary.file)
+        binary.package = cg_probe_package(arena, binary.file);
+    inquiry->facts.binary = binary;
+}

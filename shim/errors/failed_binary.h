@@ -1,0 +1,7 @@
+/* Finds the code that a failed launch or load was about. */
+#pragma once
+
+#include "errors/collect_facts.h"
+
+/* Fills in the inquiry's binary, given its GPU and driver. */
+void cg_ask_about_binary(cg_inquiry *inquiry);

@@ -1,0 +1,20 @@
+/* This process's findings: printing them, keeping their file current, and deciding at exit what the
+ * notes come to. For the reporter thread, of which there may be several at once. */
+#pragma once
+
+#include "core/report/finding.h"
+
+/* Prints and stores a device fault, and owns it afterwards. */
+void cg_publish(cg_finding *finding);
+
+/* Ties the test that is running to the fault whose error it has just been given. */
+void cg_add_test_to_fault(const char *test);
+
+/* Examines the calls that have failed since the last time, and stores the result. */
+void cg_update_findings(void);
+
+void cg_conclude_findings(int exit_status);
+
+/* These two are for any thread. */
+bool cg_has_errors(void);
+void cg_findings_after_fork(void);

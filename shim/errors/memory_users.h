@@ -1,0 +1,7 @@
+/* Divides a GPU's used memory between this process and the others. */
+#pragma once
+
+#include "errors/collect_facts.h"
+
+/* Fills in the inquiry's memory facts, given its own figures. For the reporter thread. */
+void cg_ask_about_other_users(cg_inquiry *inquiry);

@@ -1,7 +1,0 @@
-/* Puts traces in this process's journal. Python stacks share their common callers. */
-#pragma once
-
-#include "journal/own.h"
-
-/* What does not fit is left out. */
-cg_trace_item cg_write_trace(const cg_trace *trace);

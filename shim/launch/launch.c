@@ -1,0 +1,262 @@
+#include "launch/launch.h"
+
+#include "core/diagnose/errors.h"
+#include "core/probe/stream_poll.h"
+#include "errors/api_error.h"
+#include "errors/assertion_capture.h"
+#include "errors/device_fault.h"
+#include "launch/snapshot.h"
+#include "state/control.h"
+#include "state/graphs.h"
+#include "state/pending.h"
+#include "state/start.h"
+
+#define SLOW_LAUNCH (100 * CG_MILLISECOND)
+
+typedef enum {
+    PLAN_WAIT,
+    PLAN_RECORD,         /* leave it open, with its stacks */
+    PLAN_RECORD_BLOCKED, /* the same, and do not wait behind it either */
+    PLAN_SKIP,           /* leave it open, at the least cost */
+} plan;
+
+static bool is_replay(const cg_call *call) {
+    return call->hook->role == CG_ROLE_REPLAY;
+}
+
+static bool is_copy(const cg_call *call) {
+    return call->hook->role == CG_ROLE_COPY;
+}
+
+static cg_patience *patience_for(const cg_call *call) {
+    static cg_patience for_copies;
+    static cg_patience for_unnamed_kernels;
+    return call->launched  ? &call->launched->patience
+           : is_copy(call) ? &for_copies
+                           : &for_unnamed_kernels;
+}
+
+static bool may_block(const cg_call *call) {
+    /* That takes a lock, and matters only to a wait. */
+    if (is_replay(call))
+        return call->plan != PLAN_RECORD && cg_graph_may_block(call->handle);
+    return (call->launched && call->launched->may_block) || cg_is_exhausted(patience_for(call));
+}
+
+static void count_timeout(const cg_call *call) {
+    if (is_replay(call))
+        cg_count_graph_timeout(call->handle);
+    else
+        cg_count_timeout(patience_for(call));
+}
+
+/* Waiting for a launch says something about it only if its stream was idle. A stream that may be
+ * blocked gets one query, so that no time-out is paid twice. */
+static plan clear_stream(const cg_call *call, plan wanted) {
+    if (!cg_may_have_open_launches())
+        return wanted;
+    cg_stream stream = cg_stream_of(call);
+    cg_stream_record *record = stream.context ? cg_find_stream(call->thread, stream) : NULL;
+    if (!record || !cg_is_open(cg_marks_of(record), record->latest))
+        return wanted;
+    bool patient = wanted == PLAN_WAIT && !cg_is_open(cg_marks_of(record), record->blocked);
+    uint64_t ticket = cg_take_ticket();
+    int status = cg_wait_for_stream(cg_driver_of(call), stream.handle,
+                                    patient ? cg_get_settings()->wait_limit : 0);
+    if (status == CG_SUCCESS)
+        cg_close_stream(record, ticket);
+    else if (cg_is_sticky(status))
+        cg_fault_surfaced(call, status, false);
+    if (status == CG_ERROR_NOT_READY && patient)
+        count_timeout(call);
+    return status == CG_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
+}
+
+/* An idle stream's next work can still wait for another stream, by way of the legacy one. */
+static bool is_behind_hold(const cg_call *call) {
+    if (!cg_has_open_holds())
+        return false;
+    cg_stream stream = cg_stream_of(call);
+    return stream.context && !cg_capture_of(call, stream.handle) &&
+           cg_is_behind_hold(cg_follow_stream(call->thread, stream));
+}
+
+static plan choose_plan(const cg_call *call, cg_mode mode) {
+    if (mode == CG_MODE_OFF || cg_is_early(!is_copy(call)) ||
+        (call->hook->role == CG_ROLE_LAUNCH && !cg_kernel_is_selected(call->launched)))
+        return PLAN_SKIP;
+    /* A list of kernels to wait for names no copy. */
+    if (mode == CG_MODE_TRACE || (is_copy(call) && cg_get_settings()->kernels))
+        return PLAN_RECORD;
+    plan chosen = clear_stream(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
+    return is_behind_hold(call) ? PLAN_RECORD_BLOCKED : chosen;
+}
+
+/* A blocking launch gives the same error for its own fault as for one that came before it. */
+static void ask_if_context_works(const cg_call *call) {
+    cg_context *context = cg_current_record(call->thread);
+    if (context->outlived == call->faults_before || !cg_context_of(call->thread) ||
+        !cg_launches_may_block())
+        return;
+    int status = cg_wait_for_stream(cg_driver_of(call), cg_stream_of(call).handle, 0);
+    if (status == CG_SUCCESS || status == CG_ERROR_NOT_READY)
+        cg_note_context_works(call, context);
+}
+
+/* Before the real call, since a job may be killed inside it. */
+static void note_in_journal(const cg_call *call) {
+    cg_thread *thread = call->thread;
+    cg_thread_page *page = thread->page;
+    cg_journal *journal = cg_own_journal();
+    atomic_store_explicit(&page->last_site, 0, memory_order_release);
+    atomic_store_explicit(&page->last_kernel, cg_journal_name_of(call->launched),
+                          memory_order_release);
+    cg_count_one(&page->launches);
+    if (journal->last_thread != thread->page_item)
+        atomic_store_explicit(&journal->last_thread, thread->page_item, memory_order_release);
+}
+
+void cg_before_launch(cg_call *call) {
+    cg_thread *thread = call->thread;
+    if (!thread->page)
+        cg_add_thread_page(thread);
+    cg_mode mode = cg_current_mode();
+    if (mode != CG_MODE_OFF)
+        cg_install_assertion_tap();
+    if (call->hook->role == CG_ROLE_LAUNCH)
+        call->launched = cg_kernel_of(call);
+    else if (is_replay(call))
+        call->graph = cg_content_of_graph(call->handle);
+    call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
+    call->plan = (int)choose_plan(call, mode);
+    if (call->faults_before)
+        ask_if_context_works(call);
+    if (mode == CG_MODE_SYNC)
+        cg_pin_if_idle(call);
+    if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
+        call->snapshot = cg_take_snapshot(call);
+    if (call->plan != PLAN_SKIP && !is_copy(call))
+        note_in_journal(call);
+    call->ticket = cg_last_ticket();
+    atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
+    atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);
+    atomic_store_explicit(&thread->flight_is_copy, is_copy(call), memory_order_relaxed);
+    cg_count_one(&thread->flight);
+    if (mode == CG_MODE_SYNC)
+        cg_await_pinning();
+}
+
+/* `status` is what waiting for the launch gave. */
+static void leave_open(const cg_call *call, cg_stream stream, int status, bool may_be_blocked) {
+    cg_thread *thread = call->thread;
+    cg_stream_record *record = cg_follow_stream(thread, stream);
+    bool is_overdue = status == CG_ERROR_NOT_READY;
+    bool saw_fault = status > CG_SUCCESS && cg_is_sticky(status);
+    cg_known_site *site = &thread->passing_site;
+    if (call->plan == PLAN_SKIP) {
+        cg_skip_launch(record);
+    } else if (is_overdue || saw_fault) {
+        site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot), saw_fault);
+        uint64_t ticket = cg_open_launch_at(thread, record, site->site ? site : NULL, call->ticket);
+        if (is_overdue && !is_copy(call))
+            cg_mark_overdue(record, site->site, ticket);
+    } else {
+        site = cg_site_of_call(call, record->index);
+        cg_open_launch_at(thread, record, site, call->ticket);
+    }
+    if (call->plan != PLAN_SKIP && site && !is_copy(call))
+        atomic_store_explicit(&thread->page->last_site, site->site, memory_order_release);
+    if (may_be_blocked || is_overdue)
+        cg_raise_mark(&record->blocked, record->latest);
+}
+
+/* A slow launch gets its line in the journal, in case the job is stopped during the wait. */
+static int await_launch(const cg_call *call, cg_stream stream) {
+    const cg_driver *driver = cg_driver_of(call);
+    uint64_t limit = cg_get_settings()->wait_limit;
+    uint64_t ticket = cg_may_have_open_launches() ? cg_take_ticket() : 0;
+    int status =
+        cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
+    if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
+        if (!is_copy(call))
+            call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
+        status = cg_wait_for_stream(driver, stream.handle, limit - SLOW_LAUNCH);
+    }
+    if (status == CG_ERROR_NOT_READY)
+        count_timeout(call);
+    if (status == CG_SUCCESS && ticket)
+        cg_close_stream(cg_find_stream(call->thread, stream), ticket);
+    return status;
+}
+
+static void record_captured(const cg_call *call, uint64_t capture) {
+    bool is_known = cg_current_mode() != CG_MODE_OFF && !is_replay(call);
+    cg_record_captured(capture, call->launched, is_known ? cg_trace_here(call) : NULL,
+                       call->launched && call->launched->may_block);
+}
+
+/* Under CUDA_LAUNCH_BLOCKING the driver did the waiting, so the fault may be this call's own. */
+static bool may_have_faulted_inside(const cg_call *call, int status) {
+    if (!cg_is_sticky(status) || !cg_launches_may_block())
+        return false;
+    return cg_current_record(call->thread)->outlived == call->faults_before;
+}
+
+/* Returns the fault that the wait saw, or CG_SUCCESS. */
+static int follow_launch(const cg_call *call) {
+    cg_stream stream = cg_stream_of(call);
+    atomic_store_explicit(&call->thread->flight_context, stream.context, memory_order_relaxed);
+    /* This learns the context while it still answers. */
+    cg_context *context = cg_record_of_context(call->thread, stream.context);
+    if (call->faults_before)
+        cg_note_context_works(call, context);
+
+    /* The kernel's name may have come from the driver call that this one made. */
+    bool blocks = call->plan == PLAN_RECORD_BLOCKED || may_block(call);
+    int status =
+        call->plan == PLAN_WAIT && !blocks ? await_launch(call, stream) : CG_WAIT_IMPOSSIBLE;
+    if (status == CG_SUCCESS)
+        return CG_SUCCESS;
+    /* A captured launch does not run now. Graphs are often captured before waiting starts. */
+    uint64_t capture = status == CG_WAIT_CAPTURING
+                           ? cg_capture_id(cg_driver_of(call), stream.handle)
+                           : cg_capture_of(call, stream.handle);
+    if (capture)
+        record_captured(call, capture);
+    else
+        leave_open(call, stream, status, blocks);
+    return status > CG_SUCCESS && cg_is_sticky(status) ? status : CG_SUCCESS;
+}
+
+void cg_after_hold(const cg_call *call) {
+    cg_stream stream = cg_stream_of(call);
+    uint64_t capture = cg_capture_of(call, stream.handle);
+    cg_ensure_journal();
+    if (capture)
+        cg_record_captured_hold(capture);
+    else
+        cg_hold_stream(cg_follow_stream(call->thread, stream), call->ticket);
+}
+
+int cg_after_launch(cg_call *call, int status) {
+    if (!call->thread->page) /* in a child that the real call forked */
+        return status;
+    bool launched = status == CG_SUCCESS;
+    if (launched) {
+        status = follow_launch(call);
+    } else if (may_have_faulted_inside(call, status)) {
+        launched = true;
+        leave_open(call, cg_stream_of(call), status, false);
+    }
+    cg_count_one(&call->thread->flight);
+    if (call->snapshot)
+        cg_free_snapshot(call->snapshot);
+
+    if (status == CG_SUCCESS)
+        cg_call_succeeded(call);
+    else if (launched && cg_current_mode() != CG_MODE_OFF)
+        cg_fault_surfaced(call, status, true);
+    else
+        cg_call_failed(call, status);
+    return status;
+}

@@ -1,0 +1,121 @@
+/* One hooked call, as the hook table describes it, and what happens around it. */
+#pragma once
+
+#include "core/diagnose/facts.h"
+#include "core/loader/targets.h"
+
+typedef enum {
+    CG_ROLE_LAUNCH,
+    CG_ROLE_REPLAY, /* launches the graph `handle` */
+    CG_ROLE_ALLOCATE,
+    CG_ROLE_PIN, /* allocates host memory */
+    CG_ROLE_FREE,
+    CG_ROLE_MAP, /* keeps the memory `handle`, at `address`, or else `*out` */
+    CG_ROLE_UNMAP,
+    CG_ROLE_COPY, /* copies and fills */
+    CG_ROLE_HOLD, /* holds up its stream until the host, or another process, acts */
+    CG_ROLE_START,
+    CG_ROLE_ASK,          /* can fail for a reason of its own only if it is what starts CUDA */
+    CG_ROLE_MAKE_CONTEXT, /* a start that gives one more context than the primary ones */
+    CG_ROLE_MAKE_GREEN_CONTEXT,
+    CG_ROLE_RESET,       /* ends the context `handle`, or else a GPU's primary one */
+    CG_ROLE_RELEASE,     /* the same, if this was the last reference */
+    CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
+    CG_ROLE_WAIT_EVENT,
+    CG_ROLE_WAIT_DEVICE,
+    CG_ROLE_RECORD_EVENT,
+    CG_ROLE_AWAIT_EVENT, /* makes the stream wait for it */
+    CG_ROLE_DROP_EVENT,
+    CG_ROLE_LAST_ERROR,
+    CG_ROLE_LOAD,
+    CG_ROLE_UNLOAD,
+    CG_ROLE_NAME,           /* gives `*out` for the kernel called `name` */
+    CG_ROLE_ALIAS,          /* gives `*out` as another handle of `kernel` */
+    CG_ROLE_REGISTER,       /* ties the host function `kernel` to `name` */
+    CG_ROLE_REGISTER_IMAGE, /* comes before the kernels of `image` are registered */
+    CG_ROLE_BEGIN_CAPTURE,
+    CG_ROLE_END_CAPTURE,
+    CG_ROLE_INSTANTIATE, /* makes `*out`, or else `kernel`, run the graph `handle` */
+    CG_ROLE_DROP_GRAPH,
+    CG_ROLE_DROP_STREAM,
+    CG_ROLE_LOOK_UP, /* gives `*out` for the driver function `name` */
+    CG_ROLE_OTHER,
+} cg_role;
+
+/* A row of the hook table. */
+typedef struct {
+    const char *name;
+    cg_role role;
+    bool driver_layer;
+    bool per_thread; /* stream 0 is the calling thread's own stream */
+} cg_hook;
+
+typedef struct cg_call {
+    const cg_hook *hook;
+    const char *version; /* the runtime's soname, or NULL */
+    const void *caller;
+
+    /* The arguments that matter. The table sets those that the call has. */
+    void *stream;
+    const void *kernel;
+    void *handle;
+    const char *name;
+    void **out;
+    void **arguments;
+    union {
+        const cg_launch_attributes *attributes;
+        const cg_memory_properties *properties; /* of an allocation */
+    };
+    const char *address;
+    const void *image;
+    const char *path;
+    size_t bytes;
+    cg_handle_kind out_kind;
+    bool is_pooled;
+    bool blocks;   /* it is a copy that has finished when it returns */
+    bool is_async; /* it is a copy or fill that the host does not wait for */
+    const int *ordinal;
+    cg_launch_shape shape;
+
+    /* Kept between enter and leave. */
+    struct cg_thread *thread;
+    struct cg_call *outer; /* the hooked call that made this one */
+    struct cg_kernel *launched;
+    const void *driver_function; /* the driver's handle for it */
+    union {
+        struct cg_snapshot *snapshot;
+        struct cg_context *ending; /* that it resets or destroys */
+    };
+    uint64_t ticket;
+    uint32_t graph; /* what a replay runs: see graphs.h */
+    unsigned faults_before;
+    int plan;
+    bool was_quiet; /* the real call has been made already: see passage.h */
+} cg_call;
+
+CG_INLINE bool cg_starts_cuda(cg_role role) {
+    return role == CG_ROLE_START || role == CG_ROLE_ASK || role == CG_ROLE_MAKE_CONTEXT ||
+           role == CG_ROLE_MAKE_GREEN_CONTEXT;
+}
+
+CG_INLINE bool cg_launches(cg_role role) {
+    return role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY;
+}
+
+CG_INLINE bool cg_gives_work(cg_role role) {
+    return cg_launches(role) || role == CG_ROLE_COPY;
+}
+
+/* Whether the call leaves the GPU work that may fault after it has returned. */
+CG_INLINE bool cg_queues_work(cg_role role, bool is_async) {
+    return cg_launches(role) || (role == CG_ROLE_COPY && is_async);
+}
+
+/* These surround the real call. Leave returns the status for the program: the real one, or the
+ * fault of the kernel that it launched. Both keep errno. */
+void cg_call_enter(cg_call *call);
+int cg_call_leave(cg_call *call, int status);
+
+/* In their place, for queued work that is not quiet and not inside another hooked call. */
+void cg_launch_enter(cg_call *call, struct cg_thread *thread);
+int cg_launch_leave(cg_call *call, int status);

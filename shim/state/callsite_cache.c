@@ -1,0 +1,170 @@
+#include "state/callsite_cache.h"
+
+#include "core/journal/backtraces.h"
+#include "core/stack/python.h"
+#include "state/kernels.h"
+
+#define MOST_CALLS 64
+#define MOST_WORDS 96
+
+/* As an item, it is cut to the words that it has. */
+typedef struct {
+    uint32_t count;
+    struct __attribute__((packed)) {
+        uint32_t index; /* counted from the anchor */
+        uintptr_t value;
+    } words[MOST_WORDS];
+} stack_words;
+
+static cg_item write_site(const cg_call *call, const cg_trace *trace, cg_item values,
+                          bool saw_fault) {
+    cg_site_item site = {.trace = cg_write_trace(trace),
+                         .kernel_name = cg_journal_name_of(call->launched),
+                         .values = values,
+                         .communicates = call->launched && call->launched->communicates,
+                         .saw_fault = saw_fault,
+                         .kernel = (uintptr_t)call->launched,
+                         .hook = (uintptr_t)call->hook,
+                         .graph = call->graph};
+    return cg_intern(&site, sizeof site);
+}
+
+cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault) {
+    if (!saw_fault && cg_journal_is_nearly_full())
+        return 0;
+    cg_return *returns = call->thread->returns;
+    cg_trace *trace = cg_take_trace(returns, cg_unwind(returns));
+    cg_item checked = values.state ? cg_intern(&values, sizeof values) : 0;
+    cg_item site = trace ? write_site(call, trace, checked, saw_fault) : 0;
+    cg_release_trace(trace);
+    return site;
+}
+
+/* An autograd thread's site includes the stack of the thread that waits in backward(). Reading that
+ * takes system calls, but it can have moved only if that thread has called CUDA since. */
+static uint64_t key_of_waiting_threads(cg_thread *own) {
+    uint64_t calls = 1;
+    for (const cg_thread *other = cg_first_thread(); other; other = other->next)
+        if (other->python_state && !other->serves_backward)
+            calls += atomic_load_explicit(&other->calls, memory_order_relaxed);
+    if (calls != own->waiting_calls) {
+        own->waiting_calls = calls;
+        own->waiting_key = 0;
+        for (const cg_thread *other = cg_first_thread(); other; other = other->next)
+            if (other->python_state && !other->serves_backward)
+                own->waiting_key += cg_python_key_in_backward(other->python_state);
+    }
+    return own->waiting_key;
+}
+
+static uint64_t first_key(const cg_call *call, uint32_t stream, const uintptr_t *anchor) {
+    cg_thread *thread = call->thread;
+    const void *state = NULL;
+    uint64_t key = cg_python_key(&state);
+    if (key)
+        atomic_store_explicit(&thread->python_state, state, memory_order_relaxed);
+    if (thread->serves_backward)
+        key = cg_mix(key, key_of_waiting_threads(thread));
+    uint64_t what = cg_mix((uintptr_t)call->hook << 16, (uintptr_t)call->launched);
+    what = cg_mix(what, call->graph);
+    uint64_t where = (uint64_t)stream << 48 ^ (uintptr_t)anchor;
+    return cg_mix(cg_mix(what, where) + cg_unload_generation, key);
+}
+
+/* Each word that matches shows that the next one is still inside the stack. Sites that share a key
+ * form a tree: the first word that differs leads to the next key. Leaves `key` at the vacant one.
+ */
+__attribute__((no_sanitize_address, no_sanitize_thread)) static cg_known_site *
+recognise(cg_thread *thread, const uintptr_t *anchor, uint64_t *key) {
+    for (;;) {
+        cg_known_site *known = cg_map_find(&thread->sites, (const void *)(*key |= 1));
+        if (!known)
+            return NULL;
+        const stack_words *stack = cg_own_item(known->words);
+        size_t i = 0;
+        while (i < stack->count && anchor[stack->words[i].index] == stack->words[i].value)
+            i++;
+        if (i == stack->count)
+            return known;
+        *key = cg_mix(*key + i, anchor[stack->words[i].index]);
+    }
+}
+
+__attribute__((noinline, no_sanitize_address, no_sanitize_thread)) static cg_item
+write_words(const cg_return *returns, size_t count, const uintptr_t *anchor) {
+    stack_words stack = {0};
+    for (const cg_return *one = returns; one < returns + count; one++) {
+        size_t before = stack.count;
+        /* A signal handler may be on another stack, where nothing can be said of the next word. */
+        if (one->saved_from < anchor || one->saved_until - anchor > INT32_MAX)
+            return 0;
+        for (const uintptr_t *word = one->saved_from; word < one->saved_until; word++) {
+            if (!cg_is_saved_return(*word, one->address))
+                continue;
+            if (stack.count == MOST_WORDS)
+                return 0;
+            stack.words[stack.count].index = (uint32_t)(word - anchor);
+            stack.words[stack.count++].value = *word;
+        }
+        if (stack.count == before)
+            return 0;
+    }
+    return count ? cg_intern(&stack, sizeof stack.count + stack.count * sizeof *stack.words) : 0;
+}
+
+/* From the interpreter on, the Python frames say it all, and the native ones keep changing. */
+static size_t count_telling_calls(const cg_thread *thread, const cg_return *returns, size_t count) {
+    count = count < MOST_CALLS ? count : MOST_CALLS;
+    const void *state;
+    cg_module interpreter;
+    if (thread->serves_backward || !cg_python_key(&state) ||
+        !cg_module_at(cg_python_address(), &interpreter))
+        return count;
+    for (size_t i = 0; i < count; i++)
+        if (cg_module_holds(&interpreter, (const void *)returns[i].address))
+            return i ? i + 1 : count;
+    return count;
+}
+
+/* A full table starts afresh. */
+static cg_known_site *remember(cg_thread *thread, uint64_t key) {
+    cg_known_site *known = cg_map_put(&thread->sites, (const void *)key);
+    if (!known)
+        cg_map_clear(&thread->sites);
+    return known;
+}
+
+static __attribute__((noinline)) cg_known_site *learn(const cg_call *call, uint32_t stream,
+                                                      const uintptr_t *anchor) {
+    cg_thread *thread = call->thread;
+    cg_return *returns = thread->returns;
+    size_t count = cg_unwind(returns);
+    cg_trace *trace = cg_take_trace(returns, 0);
+    if (!trace)
+        return NULL;
+    if (trace->waiting.count)
+        thread->serves_backward = true;
+    /* Taking the trace may have found the interpreter, which changes the key. */
+    uint64_t key = first_key(call, stream, anchor);
+    cg_known_site *known = recognise(thread, anchor, &key);
+    if (!known) {
+        size_t telling = count_telling_calls(thread, returns, count);
+        cg_place_calls(trace, returns, telling);
+        if (!thread->waiting_key)
+            trace->waiting.count = 0;
+        cg_known_site learnt = {(const void *)key, write_site(call, trace, 0, false),
+                                write_words(returns, telling, anchor)};
+        known = learnt.site && learnt.words ? remember(thread, key) : NULL;
+        known = known ? known : &thread->passing_site;
+        *known = learnt;
+    }
+    cg_release_trace(trace);
+    return known->site ? known : NULL;
+}
+
+cg_known_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
+    const uintptr_t *anchor = __builtin_frame_address(0);
+    uint64_t key = first_key(call, stream, anchor);
+    cg_known_site *known = recognise(call->thread, anchor, &key);
+    return known || cg_journal_is_nearly_full() ? known : learn(call, stream, anchor);
+}

@@ -1,0 +1,18 @@
+/* The site of a launch: its kernel and its stacks, as an item of the journal.
+ *
+ * Unwinding takes microseconds, so it is done once for each site. That also shows in which words of
+ * the stack the return addresses lie. A later launch at the same depth, with the same kernel and
+ * Python frames, is from the same site if those words are the same. */
+#pragma once
+
+#include "core/probe/values.h"
+#include "state/streams.h"
+
+/* For the calling thread's call, on the stream with this index. Once the site is known, this takes
+ * no lock, allocates nothing and makes no system call. The result lasts until the thread's next
+ * call. NULL if there is no room. */
+cg_known_site *cg_site_of_call(const cg_call *call, uint32_t stream);
+
+/* For a launch that faulted or is slow: with whole stacks, and the values that it checks. Returns 0
+ * if there is no room. */
+cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault);

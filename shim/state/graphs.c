@@ -1,0 +1,174 @@
+#include "state/graphs.h"
+
+#include "core/base/lock.h"
+
+#define MOST_CONTENTS 4096
+#define MOST_CAPTURES 64
+
+/* Graphs repeat each other's launches, so each is a set over one list of distinct launches. */
+typedef struct {
+    uint64_t members[CG_MOST_CAPTURED / 64];
+    bool complete;
+} content;
+
+typedef struct {
+    uint64_t id; /* 0 if vacant */
+    content content;
+    bool may_block;
+} capture;
+
+/* A graph, or an executable one. */
+typedef struct {
+    const void *handle;
+    uint32_t content;
+    bool may_block;
+    size_t nodes; /* when its capture ended */
+    cg_patience patience;
+} graph;
+
+CG_READ_MOSTLY atomic_int cg_open_captures;
+
+static cg_lock lock;
+static cg_captured captured[CG_MOST_CAPTURED];
+static size_t captured_count;
+static capture captures[MOST_CAPTURES];
+static uint64_t evicted_capture; /* the newest that lost its record; ids only rise */
+static content contents[MOST_CONTENTS];
+static uint32_t content_count = CG_UNKNOWN_GRAPH + 1;
+static cg_pointer_map graphs = {.entry_size = sizeof(graph), .most_slots = 1 << 15};
+
+uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
+    int status = 0;
+    uint64_t id = 0;
+    return CG_DRIVER_OK(driver, cuStreamGetCaptureInfo, stream, &status, &id) && status ? id : 0;
+}
+
+static capture *capture_with(uint64_t id) {
+    capture *oldest = captures;
+    for (capture *one = captures; one < captures + MOST_CAPTURES; one++) {
+        if (one->id == id)
+            return one;
+        oldest = one->id < oldest->id ? one : oldest;
+    }
+    evicted_capture = oldest->id > evicted_capture ? oldest->id : evicted_capture;
+    *oldest = (capture){id, {.complete = id > evicted_capture}};
+    return oldest;
+}
+
+static size_t index_of(const cg_kernel *kernel, const cg_trace *trace) {
+    size_t i = 0;
+    while (i < captured_count &&
+           (captured[i].kernel != kernel || captured[i].trace->hash != trace->hash))
+        i++;
+    return i;
+}
+
+void cg_record_captured(uint64_t id, cg_kernel *kernel, cg_trace *trace, bool may_block) {
+    cg_lock_take(&lock);
+    capture *open = capture_with(id);
+    size_t index = trace ? index_of(kernel, trace) : CG_MOST_CAPTURED;
+    if (index == captured_count && index < CG_MOST_CAPTURED)
+        captured[captured_count++] = (cg_captured){kernel, cg_share_trace(trace)};
+    if (index < CG_MOST_CAPTURED)
+        open->content.members[index / 64] |= UINT64_C(1) << (index % 64);
+    else
+        open->content.complete = false;
+    open->may_block |= may_block;
+    cg_lock_release(&lock);
+    cg_release_trace(trace);
+}
+
+void cg_record_captured_hold(uint64_t id) {
+    cg_lock_take(&lock);
+    capture_with(id)->may_block = true;
+    cg_lock_release(&lock);
+}
+
+static uint32_t number_of(const content *wanted) {
+    for (uint32_t i = CG_UNKNOWN_GRAPH; i < content_count; i++)
+        if (contents[i].complete == wanted->complete &&
+            memcmp(contents[i].members, wanted->members, sizeof wanted->members) == 0)
+            return i;
+    if (content_count == MOST_CONTENTS)
+        return CG_UNKNOWN_GRAPH;
+    contents[content_count] = *wanted;
+    return content_count++;
+}
+
+static size_t count_nodes(const cg_driver *driver, void *handle) {
+    size_t count = 0;
+    return CG_DRIVER_OK(driver, cuGraphGetNodes, handle, NULL, &count) ? count : 0;
+}
+
+void cg_record_graph(const cg_driver *driver, void *handle, uint64_t id) {
+    size_t nodes = count_nodes(driver, handle);
+    cg_lock_take(&lock);
+    capture *ended = id ? capture_with(id) : &(capture){0};
+    graph *made = cg_map_put(&graphs, handle);
+    if (made)
+        *made = (graph){handle, number_of(&ended->content), ended->may_block, nodes};
+    ended->id = 0;
+    cg_lock_release(&lock);
+}
+
+void cg_record_executable(const cg_driver *driver, void *executable, void *handle) {
+    size_t nodes = count_nodes(driver, handle);
+    cg_lock_take(&lock);
+    const graph *source = cg_map_find(&graphs, handle);
+    content held = contents[source ? source->content : CG_UNKNOWN_GRAPH];
+    held.complete = held.complete && source && source->nodes == nodes;
+    bool may_block = source && source->may_block;
+    graph *made = cg_map_put(&graphs, executable);
+    if (made)
+        *made = (graph){executable, number_of(&held), may_block};
+    cg_lock_release(&lock);
+}
+
+void cg_forget_graph(void *handle) {
+    cg_lock_take(&lock);
+    graph *known = cg_map_find(&graphs, handle);
+    if (known)
+        cg_map_remove(&graphs, known);
+    cg_lock_release(&lock);
+}
+
+uint32_t cg_content_of_graph(void *executable) {
+    cg_lock_take(&lock);
+    const graph *known = cg_map_find(&graphs, executable);
+    uint32_t number = known && known->content ? known->content : CG_UNKNOWN_GRAPH;
+    cg_lock_release(&lock);
+    return number;
+}
+
+bool cg_graph_may_block(void *executable) {
+    cg_lock_take(&lock);
+    const graph *known = cg_map_find(&graphs, executable);
+    bool blocks = known && (known->may_block || cg_is_exhausted(&known->patience));
+    cg_lock_release(&lock);
+    return blocks;
+}
+
+void cg_count_graph_timeout(void *executable) {
+    cg_lock_take(&lock);
+    graph *known = cg_map_put(&graphs, executable);
+    if (known)
+        cg_count_timeout(&known->patience);
+    cg_lock_release(&lock);
+}
+
+size_t cg_list_captured(uint32_t number, cg_captured list[CG_MOST_CAPTURED], bool *complete) {
+    size_t count = 0;
+    cg_lock_take(&lock);
+    for (size_t i = 0; i < captured_count; i++)
+        if (contents[number].members[i / 64] >> (i % 64) & 1)
+            list[count++] = captured[i];
+    *complete = contents[number].complete;
+    cg_lock_release(&lock);
+    return count;
+}
+
+void cg_graphs_after_fork(void) {
+    /* A child that can use CUDA at all has inherited no graph. */
+    if (cg_lock_reset(&lock))
+        cg_map_abandon(&graphs);
+}

@@ -1,0 +1,226 @@
+#include "state/kernels.h"
+
+#include <stdlib.h>
+
+#include "core/base/lock.h"
+#include "core/base/pointer_map.h"
+#include "core/base/settings.h"
+#include "core/base/worker_thread.h"
+#include "core/journal/writer.h"
+#include "core/probe/waiting_kernels.h"
+#include "core/stack/symbols.h"
+
+#define NAME_BUCKETS 1024
+#define MOST_NAME_BYTES (16 << 20)
+#define MOST_HANDLE_SLOTS (1 << 19)
+#define DEMANGLER_PATIENCE CG_SECOND
+
+typedef struct {
+    const void *handle;
+    const char *registered_name; /* a library registers thousands, and launches few */
+    const void *image;
+    const void *module; /* or library, with which the handle dies */
+    cg_kernel *kernel;
+    cg_handle_kind kind;
+    unsigned asked_in; /* the unload count when the driver gave the name, or 0 */
+} entry;
+
+static cg_lock lock;
+static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MOST_HANDLE_SLOTS};
+static cg_kernel *by_name[NAME_BUCKETS];
+static size_t name_bytes;
+static unsigned unloads = 1;
+static CG_READ_MOSTLY atomic_uint generation =
+    1; /* changes whenever a handle changes its meaning */
+
+static cg_kernel *kernel_named(const char *name) {
+    size_t length = strlen(name);
+    cg_kernel **bucket = &by_name[cg_hash(CG_HASH_SEED, name, length) % NAME_BUCKETS];
+    for (cg_kernel *kernel = *bucket; kernel; kernel = kernel->next)
+        if (cg_equal(kernel->name, name))
+            return kernel;
+    size_t size = sizeof(cg_kernel) + length + 1;
+    cg_kernel *kernel = name_bytes + size <= MOST_NAME_BYTES ? calloc(1, size) : NULL;
+    if (!kernel)
+        return NULL;
+    name_bytes += size;
+    memcpy(kernel->name, name, length + 1);
+    kernel->communicates = cg_is_communication_kernel(name);
+    kernel->may_block = kernel->communicates || cg_waits_for_host(name);
+    kernel->may_be_known = cg_may_be_known_kernel(name);
+    kernel->next = *bucket;
+    *bucket = kernel;
+    return kernel;
+}
+
+static entry *find_entry(const void *handle) {
+    return cg_map_find(&entries, handle);
+}
+
+static void put_entry(entry wanted) {
+    entry *slot = cg_map_put(&entries, wanted.handle);
+    if (!slot)
+        return;
+    if (slot->kernel != wanted.kernel || slot->registered_name != wanted.registered_name)
+        generation++;
+    *slot = wanted;
+}
+
+void cg_register_kernel(const void *handle, const char *name, const void *image) {
+    cg_lock_take(&lock);
+    put_entry((entry){.handle = handle, .registered_name = name, .image = image});
+    cg_lock_release(&lock);
+}
+
+const void *cg_image_of_kernel(const void *handle) {
+    cg_lock_take(&lock);
+    const void *image = find_entry(handle) ? find_entry(handle)->image : NULL;
+    cg_lock_release(&lock);
+    return image;
+}
+
+void cg_name_kernel(const void *handle, cg_handle_kind kind, const char *name, const void *module) {
+    cg_lock_take(&lock);
+    put_entry((entry){.handle = handle,
+                      .module = module,
+                      .kernel = name ? kernel_named(name) : NULL,
+                      .kind = kind});
+    cg_lock_release(&lock);
+}
+
+void cg_alias_kernel(const void *alias, cg_handle_kind kind, const void *handle) {
+    cg_lock_take(&lock);
+    const entry *original = find_entry(handle);
+    entry copy = original ? *original : (entry){0};
+    copy.handle = alias;
+    copy.kind = kind;
+    put_entry(copy);
+    cg_lock_release(&lock);
+}
+
+cg_handle_kind cg_kind_of_handle(const void *handle) {
+    cg_lock_take(&lock);
+    cg_handle_kind kind = find_entry(handle) ? find_entry(handle)->kind : CG_UNKNOWN_HANDLE;
+    cg_lock_release(&lock);
+    return kind;
+}
+
+void cg_unload_kernels(const void *module) {
+    cg_lock_take(&lock);
+    /* Removing one may move another into its slot. */
+    for (size_t slot = 0; module && slot < entries.slot_count;) {
+        entry *one = cg_map_slot(&entries, slot);
+        if (one->handle && one->module == module)
+            cg_map_remove(&entries, one);
+        else
+            slot++;
+    }
+    unloads++;
+    generation++;
+    cg_lock_release(&lock);
+}
+
+static const char *ask_name(const cg_driver *driver, const void *handle, cg_handle_kind kind) {
+    const char *name = NULL;
+    bool is_given = kind == CG_KERNEL_HANDLE ? CG_DRIVER_OK(driver, cuKernelGetName, &name, handle)
+                                             : CG_DRIVER_OK(driver, cuFuncGetName, &name, handle);
+    return is_given ? name : NULL;
+}
+
+/* The wrong call puts an error in the driver's log, so a handle of unknown kind is first taken to
+ * be like the thread's last one. */
+static cg_kernel *ask_driver(const void *handle, cg_thread *thread) {
+    const cg_driver *driver = cg_refresh_driver(&thread->driver);
+    cg_handle_kind kind = cg_kind_of_handle(handle);
+    if (kind == CG_UNKNOWN_HANDLE)
+        kind = thread->likely_kind == CG_KERNEL_HANDLE ? CG_KERNEL_HANDLE : CG_FUNCTION_HANDLE;
+    const char *name = ask_name(driver, handle, kind);
+    if (!name) {
+        kind = kind == CG_KERNEL_HANDLE ? CG_FUNCTION_HANDLE : CG_KERNEL_HANDLE;
+        name = ask_name(driver, handle, kind);
+    }
+    thread->likely_kind = kind = name ? kind : CG_UNKNOWN_HANDLE;
+    cg_lock_take(&lock);
+    cg_kernel *kernel = name ? kernel_named(name) : NULL;
+    put_entry((entry){.handle = handle, .kernel = kernel, .kind = kind, .asked_in = unloads});
+    cg_lock_release(&lock);
+    return kernel;
+}
+
+cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking) {
+    cg_lock_take(&lock);
+    entry *known = find_entry(handle);
+    if (known && !known->kernel && known->registered_name)
+        known->kernel = kernel_named(known->registered_name);
+    bool is_current =
+        known && (known->asked_in ? known->asked_in == unloads : known->kernel != NULL);
+    cg_kernel *kernel = is_current ? known->kernel : NULL;
+    cg_lock_release(&lock);
+    return is_current || !asking || !handle ? kernel : ask_driver(handle, asking);
+}
+
+cg_kernel *cg_kernel_of(const cg_call *call) {
+    cg_pointer_map *recent = &call->thread->kernels;
+    unsigned now = generation;
+    cg_known_kernel *known = cg_map_find(recent, call->kernel);
+    if (known && known->generation == now)
+        return known->kernel;
+    cg_kernel *kernel =
+        cg_find_kernel(call->kernel, call->hook->driver_layer ? call->thread : NULL);
+    known = cg_map_put(recent, call->kernel);
+    if (known)
+        *known = (cg_known_kernel){call->kernel, kernel, now};
+    else if (call->kernel)
+        cg_map_clear(recent);
+    return kernel;
+}
+
+cg_item cg_journal_name_of(cg_kernel *kernel) {
+    if (kernel && !kernel->journal_name && !cg_journal_is_nearly_full())
+        kernel->journal_name = cg_intern_text(kernel->name);
+    return kernel ? kernel->journal_name : 0;
+}
+
+enum { UNEXAMINED, BEING_EXAMINED, EXAMINED };
+
+static void *examine(void *argument) {
+    cg_kernel *kernel = argument;
+    const char *filter = cg_get_settings()->kernels;
+    cg_arena scratch = {0};
+    const char *readable = cg_demangle(&scratch, kernel->name);
+    kernel->is_selected = cg_any_listed(cg_contains, kernel->name, filter) ||
+                          cg_any_listed(cg_contains, readable, filter);
+    if (kernel->may_be_known)
+        kernel->signature = cg_recognise_kernel(readable);
+    cg_arena_free(&scratch);
+    kernel->examination = EXAMINED;
+    return NULL;
+}
+
+/* Demangling a long name takes tens of kilobytes of stack. */
+static bool is_examined(cg_kernel *kernel) {
+    int stage = UNEXAMINED;
+    if (kernel->examination == UNEXAMINED &&
+        atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED))
+        cg_run_on_own_thread(examine, kernel, DEMANGLER_PATIENCE);
+    return kernel->examination == EXAMINED;
+}
+
+bool cg_kernel_is_selected(cg_kernel *kernel) {
+    if (!cg_get_settings()->kernels)
+        return true;
+    return kernel && (!is_examined(kernel) || kernel->is_selected);
+}
+
+const cg_signature *cg_signature_of(cg_kernel *kernel) {
+    return kernel && kernel->may_be_known && is_examined(kernel) && kernel->signature.form
+               ? &kernel->signature
+               : NULL;
+}
+
+void cg_kernels_after_fork(void) {
+    if (!cg_lock_reset(&lock))
+        return;
+    cg_map_abandon(&entries);
+    memset((void *)by_name, 0, sizeof by_name);
+}

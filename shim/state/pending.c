@@ -1,0 +1,65 @@
+#include "state/pending.h"
+
+#include <time.h>
+
+#include "state/start.h"
+
+#define SLOTS_TRIED 4
+
+void cg_add_thread_page(cg_thread *thread) {
+    cg_ensure_journal();
+    cg_journal *journal = cg_own_journal();
+    unsigned index = journal->thread_count++;
+    thread->page_item = index < CG_MOST_THREADS ? cg_add_item(sizeof *thread->page) : 0;
+    thread->page = thread->page_item ? cg_own_item(thread->page_item) : &thread->unlisted_page;
+    if (thread->page_item)
+        journal->threads[index] = thread->page_item;
+}
+
+static cg_ring_entry *ring_of(cg_thread *thread) {
+    cg_thread_page *page = thread->page;
+    if (!page->ring && thread->page_item)
+        page->ring = cg_add_item(CG_RING_SIZE * sizeof(cg_ring_entry));
+    return page->ring ? cg_own_item(page->ring) : NULL;
+}
+
+/* The next entry that is closed, if one is near. Otherwise an open one gives way. */
+static uint32_t free_position(cg_thread *thread, const cg_ring_entry *ring) {
+    for (size_t tried = 1;; tried++) {
+        uint32_t position = thread->next_position++ % CG_RING_SIZE;
+        cg_stream_marks *marks = &cg_own_journal()->streams[ring[position].launch >> 32];
+        if (!cg_is_open(marks, ring[position].ticket))
+            return position;
+        if (tried == SLOTS_TRIED) {
+            cg_raise_mark(&marks->dropped, ring[position].ticket);
+            return position;
+        }
+    }
+}
+
+uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
+                           uint64_t before) {
+    uint64_t ticket = cg_take_ticket();
+    cg_note_latest(stream, ticket);
+    atomic_store_explicit(&stream->before_latest, before, memory_order_release);
+    cg_ring_entry *ring = site ? ring_of(thread) : NULL;
+    if (!ring) {
+        cg_raise_mark(&cg_marks_of(stream)->dropped, ticket);
+        return ticket;
+    }
+    /* A repeat takes the place of the launch that it repeats, so a loop cannot fill the ring. */
+    uint64_t launch = cg_ring_launch(site->site, stream->index);
+    if (ring[site->ring_position].launch != launch)
+        site->ring_position = free_position(thread, ring);
+    atomic_store_explicit(&ring[site->ring_position].ticket, ticket, memory_order_release);
+    atomic_store_explicit(&ring[site->ring_position].launch, launch, memory_order_release);
+    return ticket;
+}
+
+void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket) {
+    cg_stream_marks *marks = cg_marks_of(stream);
+    marks->overdue_site = site;
+    marks->overdue_time = (uint32_t)time(NULL);
+    marks->overdue = ticket;
+    cg_note_overdue_changed();
+}

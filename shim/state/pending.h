@@ -1,0 +1,25 @@
+/* Puts on record the launches that have not been seen to finish. A fault is blamed among them. Each
+ * thread has a ring of its own in the journal. What does not fit leaves a mark on its stream, which
+ * costs certainty. */
+#pragma once
+
+#include "state/callsite_cache.h"
+
+/* Starts the journal, and gives the thread its page. */
+void cg_add_thread_page(cg_thread *thread);
+
+/* `site` is NULL if there was no room for it. `before` is the last ticket that was given out before
+ * the launch began. Returns the launch's own. */
+uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
+                           uint64_t before);
+
+/* For a launch that the user's settings leave out. It shares the ticket of whatever comes next,
+ * which spares it an atomic write. */
+CG_INLINE void cg_skip_launch(cg_stream_record *stream) {
+    uint64_t ticket = cg_last_ticket() + 1;
+    cg_raise_mark(&cg_marks_of(stream)->skipped, ticket);
+    cg_note_latest(stream, ticket);
+}
+
+/* The launch was still running when its wait ran out. */
+void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket);

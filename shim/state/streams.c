@@ -1,0 +1,238 @@
+#include "state/streams.h"
+
+#include <errno.h>
+
+#include "core/base/lock.h"
+#include "core/base/worker_thread.h"
+
+#define ORPHANED ((void *)-1)
+#define COPY_PATIENCE (2 * CG_SECOND)
+
+_Atomic uint64_t cg_tickets;
+atomic_uint cg_stream_count;
+atomic_uintptr_t cg_openness;
+
+static atomic_bool has_holds;
+static cg_lock lock; /* for adding records, and for dependencies */
+static cg_stream_record records[CG_MOST_STREAMS];
+static cg_stream_record *const without_room = &records[CG_MOST_STREAMS - 1];
+
+static cg_stream_record *find_record(cg_stream stream) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_is_record_of(one, stream))
+            return one;
+    return NULL;
+}
+
+/* Tickets only rise, so whatever still refers to a reused record is closed already. */
+static cg_stream_record *vacant_record(void) {
+    cg_stream_record *one = records;
+    while (one < records + cg_stream_count &&
+           (one->handle != ORPHANED || cg_is_open(cg_marks_of(one), one->latest)))
+        one++;
+    if (one->index != one - records) /* other threads may be reading a reused one's */
+        one->index = (uint32_t)(one - records);
+    return one;
+}
+
+static cg_stream_record *add_record(cg_thread *thread, cg_stream stream) {
+    const cg_driver *driver = cg_refresh_driver(&thread->driver);
+    void *context = stream.context;
+    unsigned flags = 0;
+    if (stream.handle != CG_STREAM_LEGACY && stream.handle != CG_STREAM_PER_THREAD) {
+        int mode = cg_relax_capture_mode(driver);
+        if (!CG_DRIVER_OK(driver, cuStreamGetCtx, stream.handle, &context))
+            context = stream.context;
+        if (!CG_DRIVER_OK(driver, cuStreamGetFlags, stream.handle, &flags))
+            flags = CG_STREAM_NON_BLOCKING;
+        cg_restore_capture_mode(driver, mode);
+    }
+    cg_lock_take(&lock);
+    cg_stream_record *record = find_record(stream);
+    if (!record && (record = vacant_record()) != without_room) {
+        record->context = context;
+        record->owner = stream.owner;
+        record->waits_with_legacy = !(flags & CG_STREAM_NON_BLOCKING);
+        record->before_latest = 0;
+        record->dependency_count = 0;
+        record->handle = stream.handle;
+        cg_stream_count += record->index == cg_stream_count;
+    }
+    cg_lock_release(&lock);
+    return record;
+}
+
+cg_stream_record *cg_search_streams(cg_thread *thread, cg_stream stream, bool adds) {
+    cg_stream_record *record = find_record(stream);
+    if (!record && adds) {
+        int saved_errno = errno;
+        record = add_record(thread, stream);
+        errno = saved_errno;
+    }
+    if (record)
+        thread->last_stream = record;
+    return record;
+}
+
+void *cg_context_of_stream(uint32_t index) {
+    return records[index].context;
+}
+
+static void close_sources(cg_stream_record *stream, uint64_t ticket) {
+    for (size_t i = 0; i < CG_MOST_DEPENDENCIES; i++) {
+        cg_lock_take(&lock);
+        bool has_passed = i < stream->dependency_count && stream->dependencies[i].ticket <= ticket;
+        cg_stream_record *source = has_passed ? stream->dependencies[i].source : NULL;
+        uint64_t source_ticket = stream->dependencies[i].source_ticket;
+        cg_lock_release(&lock);
+        cg_close_stream(source, source_ticket);
+    }
+}
+
+/* Work on the legacy stream waits for the blocking streams of its context, and theirs for it. */
+static void close_peers(const cg_stream_record *stream, uint64_t ticket) {
+    bool is_legacy = stream->handle == CG_STREAM_LEGACY;
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if ((one->handle == CG_STREAM_LEGACY) != is_legacy && one->waits_with_legacy &&
+            one->context == stream->context)
+            cg_close_stream(one, ticket);
+}
+
+static void review_openness(void) {
+    uintptr_t own_mark = (uintptr_t)&cg_own_thread;
+    cg_openness = own_mark;
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_is_open(cg_marks_of(one), one->latest))
+            return;
+    if (!without_room->latest)
+        atomic_compare_exchange_strong(&cg_openness, &own_mark, 0);
+}
+
+static void *update_journal_copy(void *unused) {
+    cg_update_journal_copy();
+    return unused;
+}
+
+void cg_note_overdue_changed(void) {
+    if (cg_get_settings()->out)
+        cg_run_on_own_thread(update_journal_copy, NULL, COPY_PATIENCE);
+}
+
+void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
+    if (!stream || stream == without_room)
+        return;
+    cg_stream_marks *marks = cg_marks_of(stream);
+    uint64_t closed = marks->closed;
+    if (closed >= ticket)
+        return;
+    cg_raise_mark(&marks->closed, ticket);
+    if (marks->overdue > closed && marks->overdue <= ticket)
+        cg_note_overdue_changed();
+    if (stream->dependency_count)
+        close_sources(stream, ticket);
+    uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
+    uint64_t latest = stream->latest;
+    if (latest <= closed || latest > ticket)
+        return;
+    if (stream->waits_with_legacy)
+        close_peers(stream, before_latest);
+    review_openness();
+}
+
+void cg_close_behind_copy(cg_stream_record *stream, uint64_t ticket) {
+    cg_close_stream(stream, ticket);
+    if (stream->waits_with_legacy)
+        close_peers(stream, ticket);
+}
+
+/* A primary context covers its green contexts, but one of those covers only itself. */
+static bool is_covered_by(const cg_stream_record *stream, const void *handle) {
+    void *own = stream->context;
+    const cg_context *owner = own == handle ? NULL : cg_find_context(own);
+    return own == handle || (owner && owner->handle == handle);
+}
+
+void cg_close_context(const void *context, uint64_t ticket) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_marks_of(one)->closed < ticket && is_covered_by(one, context))
+            cg_close_stream(one, ticket);
+}
+
+bool cg_has_open_work(const cg_context *context) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (cg_is_open(cg_marks_of(one), one->latest) && cg_find_context(one->context) == context)
+            return true;
+    return false;
+}
+
+void cg_hold_stream(cg_stream_record *stream, uint64_t before) {
+    uint64_t ticket = cg_take_ticket();
+    has_holds = true;
+    cg_note_latest(stream, ticket);
+    stream->before_latest = before;
+    cg_raise_mark(&stream->held, ticket);
+    cg_raise_mark(&stream->blocked, ticket);
+}
+
+bool cg_is_behind_hold(const cg_stream_record *stream) {
+    bool is_legacy = stream->handle == CG_STREAM_LEGACY;
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
+        bool is_peer = stream->waits_with_legacy && one->waits_with_legacy &&
+                       (one->handle == CG_STREAM_LEGACY) != is_legacy &&
+                       one->context == stream->context;
+        if ((one == stream || is_peer) && cg_is_open(cg_marks_of(one), one->held))
+            return true;
+    }
+    return false;
+}
+
+bool cg_has_open_holds(void) {
+    for (uint32_t i = 0; has_holds && i < cg_stream_count; i++)
+        if (cg_is_open(cg_marks_of(&records[i]), records[i].held))
+            return true;
+    return false;
+}
+
+/* The oldest gives way, which leaves launches open for longer and no more. */
+void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t ticket) {
+    cg_lock_take(&lock);
+    size_t slot = stream->dependency_count++ % CG_MOST_DEPENDENCIES;
+    stream->dependencies[slot].ticket = cg_take_ticket();
+    stream->dependencies[slot].source = source;
+    stream->dependencies[slot].source_ticket = ticket;
+    cg_lock_release(&lock);
+}
+
+void cg_orphan_stream(cg_stream_record *stream) {
+    if (stream)
+        stream->handle = ORPHANED;
+}
+
+void cg_orphan_streams_of_context(const void *context) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (is_covered_by(one, context))
+            cg_orphan_stream(one);
+}
+
+void cg_move_streams(const void *green, void *primary) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
+        if (one->context == green) {
+            cg_orphan_stream(one);
+            one->waits_with_legacy = false;
+            one->context = primary;
+        }
+    }
+}
+
+void cg_orphan_streams_of_thread(uint64_t serial) {
+    for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
+        if (one->owner == serial)
+            cg_orphan_stream(one);
+}
+
+void cg_streams_after_fork(void) {
+    cg_lock_reset(&lock);
+    memset(records, 0, cg_stream_count * sizeof *records);
+    cg_stream_count = 0;
+    cg_openness = 0;
+}

@@ -1,7 +1,0 @@
-/* Finds the code that a failed launch or load was about. */
-#pragma once
-
-#include "watch/inquiry.h"
-
-/* Fills in the inquiry's binary, given its GPU and driver. */
-void cg_ask_about_binary(cg_inquiry *inquiry);

@@ -1,7 +1,0 @@
-/* Divides a GPU's used memory between this process and the others. */
-#pragma once
-
-#include "watch/inquiry.h"
-
-/* Fills in the inquiry's memory facts, given its own figures. For the reporter thread. */
-void cg_ask_about_other_users(cg_inquiry *inquiry);

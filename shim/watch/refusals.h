@@ -1,8 +1,0 @@
-/* Examines a call that failed without a device fault. For the reporter thread. */
-#pragma once
-
-#include "watch/inquiry.h"
-
-/* Frees the inquiry. The finding is an error if work was refused, and a note if programs provoke
- * and handle such failures. */
-cg_finding *cg_examine_failure(cg_inquiry *inquiry);

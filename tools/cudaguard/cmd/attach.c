@@ -1,0 +1,184 @@
+/* cudaguard attach: looks into a running job through /proc and its journals, and never stops it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/files.h"
+#include "findings/merge.h"
+#include "formats/formats.h"
+#include "job/live_process.h"
+#include "job/process_tree.h"
+#include "options.h"
+
+typedef struct {
+    int pid;
+    bool json, switches;
+    cg_mode mode;
+} options;
+
+static void print_help(void) {
+    puts("Usage: cudaguard attach [--json] [--mode MODE] PID\n\n"
+         "Shows what a running process and its children have launched, and names a kernel that is\n"
+         "stuck. It does not stop them, and needs no ptrace. They must have been started "
+         "guarded.\n\n"
+         "  --mode MODE  switch them to sync, trace or off\n"
+         "  --json       print JSON\n\n"
+         "Exits 1 if a kernel is stuck, or else 2 if a journal could not be read.");
+}
+
+static bool read_options(char **argv, options *chosen) {
+    for (const char *value; *argv; argv++) {
+        size_t digits = strspn(*argv, "0123456789");
+        if (cg_equal(*argv, "--json")) {
+            chosen->json = true;
+        } else if (cg_take_option(&argv, "--mode", &value)) {
+            chosen->switches = true;
+            if (!cg_parse_mode(value, &chosen->mode)) {
+                cg_complain("--mode %s: it must be sync, trace or off", value);
+                return false;
+            }
+        } else if (!chosen->pid && digits && digits < 10 && !(*argv)[digits]) {
+            chosen->pid = (int)strtol(*argv, NULL, 10);
+        } else {
+            cg_complain("attach does not take %s. See cudaguard attach --help.", *argv);
+            return false;
+        }
+    }
+    if (!chosen->pid)
+        cg_complain("attach needs the pid of a process, as in: cudaguard attach 4242");
+    return chosen->pid != 0;
+}
+
+/* Written, not mapped: a mapping would raise SIGBUS if the file were truncated meanwhile. */
+static bool switch_mode(const char *path, cg_mode mode) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    static cg_journal fields;
+    cg_write_mode(&fields, mode);
+    bool written =
+        pwrite(descriptor, &fields.delay_is_over, sizeof fields.delay_is_over,
+               offsetof(cg_journal, delay_is_over)) > 0 &&
+        pwrite(descriptor, &fields.mode, sizeof fields.mode, offsetof(cg_journal, mode)) > 0;
+    return close(descriptor) == 0 && written;
+}
+
+/* Returns whether its mode was switched. */
+static bool look_into(const cg_live_process *process, const options *chosen, cg_hangs *hangs,
+                      json_t *processes) {
+    cg_journal_copy journal = {0};
+    const char *problem = process->journal[0] ? cg_read_journal(process->journal, &journal) : NULL;
+    bool is_readable = journal.view.header != NULL;
+    bool switched = is_readable && chosen->switches && switch_mode(process->journal, chosen->mode);
+    if (is_readable && chosen->switches && !switched)
+        cg_complain("cannot switch process %d: %m", process->pid);
+    if (problem)
+        cg_complain("cannot read the journal of process %d: %s", process->pid, problem);
+    json_t *facts = cg_describe_process(process, is_readable ? &journal : NULL);
+    if (problem)
+        json_object_set_new(facts, "journal_problem", json_string(problem));
+    hangs->findings.unreadable_files += problem != NULL;
+    if (switched)
+        json_object_set_new(facts, "new_mode", json_string(cg_mode_name(chosen->mode)));
+    json_array_append_new(processes, facts);
+    if (is_readable)
+        cg_find_hangs(&journal, hangs);
+    cg_free_journal(&journal);
+    return switched;
+}
+
+static bool print_text(const cg_findings *story, const json_t *facts) {
+    cg_buffer out = {0};
+    cg_write_processes(&out, facts);
+    cg_buffer_puts(&out, story->count ? "\n" : "");
+    if (story->count)
+        cg_format_text(&out, story,
+                       &(cg_text_style){cg_wants_colour(STDOUT_FILENO), cg_workspace()});
+    return cg_print_buffer(&out);
+}
+
+/* Only the most telling are shown: shells, launchers and data loaders would bury them. */
+typedef enum { UNREADABLE, PLAIN, GUARDED, LOADED_CUDA, USES_CUDA } interest;
+
+static interest interest_of(const cg_live_process *process) {
+    bool has_cuda = json_array_size(process->libraries) > 0;
+    if (process->journal[0] || (has_cuda && !process->is_guarded))
+        return USES_CUDA;
+    if (process->is_guarded)
+        return has_cuda ? LOADED_CUDA : GUARDED;
+    return process->pid ? PLAIN : UNREADABLE;
+}
+
+static void read_family(const cg_family *family, cg_live_process *all) {
+    for (size_t i = 0; i < family->count; i++) {
+        if (cg_read_live_process(family->members[i].pid, &all[i]))
+            continue;
+        if (errno == EACCES || errno == EPERM)
+            cg_complain("cannot look into process %d: %m. Run this as its user.", all[i].pid);
+        all[i].pid = 0;
+    }
+}
+
+/* Returns how many were switched. */
+static size_t look_into_family(const cg_family *family, const options *chosen, cg_hangs *hangs,
+                               json_t *facts) {
+    cg_live_process *all = calloc(family->count, sizeof *all);
+    if (!all)
+        return 0;
+    read_family(family, all);
+    interest most = PLAIN;
+    bool some_are_guarded = false;
+    for (size_t i = 0; i < family->count; i++) {
+        most = interest_of(&all[i]) > most ? interest_of(&all[i]) : most;
+        some_are_guarded |= all[i].is_guarded;
+    }
+    size_t switched = 0;
+    for (size_t i = 0; i < family->count; i++) {
+        bool is_shown = interest_of(&all[i]) == most && (most > PLAIN || i == 0);
+        if (is_shown)
+            switched += look_into(&all[i], chosen, hangs, json_object_get(facts, "processes"));
+        /* One rank's command line would not start the job. */
+        if (is_shown && !all[i].is_guarded)
+            json_object_set_new(facts, "restart",
+                                cg_restart_command(some_are_guarded ? all[i].pid : chosen->pid));
+        json_decref(all[i].libraries);
+    }
+    free(all);
+    return switched;
+}
+
+int cg_command_attach(int argc, char **argv) {
+    if (argc > 1 && cg_is_help(argv[argc - 1])) {
+        print_help();
+        return 0;
+    }
+    options chosen = {0};
+    static cg_family family;
+    static cg_hangs hangs;
+    static cg_findings story;
+    if (!read_options(argv + 1, &chosen))
+        return CG_EXIT_COULD_NOT_WORK;
+    if (!cg_add_relative(&family, chosen.pid)) {
+        cg_complain("there is no process %d. For a job that has ended: cudaguard report DIR",
+                    chosen.pid);
+        return CG_EXIT_COULD_NOT_WORK;
+    }
+    cg_add_descendants(&family);
+    json_t *facts = json_pack("{s:[]}", "processes");
+    size_t switched = look_into_family(&family, &chosen, &hangs, facts);
+    cg_append_findings(&story, hangs.findings.items, hangs.findings.count);
+    cg_order_findings(&story);
+    cg_fold_findings(&story);
+    bool worked = json_array_size(json_object_get(facts, "processes")) &&
+                  (chosen.json ? cg_print_with_facts(&story, facts) : print_text(&story, facts));
+    json_decref(facts);
+    if (chosen.switches && !switched)
+        cg_complain("no mode was switched: that takes a guarded process that has started CUDA");
+    if (!worked || (chosen.switches && !switched))
+        return CG_EXIT_COULD_NOT_WORK;
+    return story.count                       ? CG_EXIT_FOUND_ERROR
+           : hangs.findings.unreadable_files ? CG_EXIT_COULD_NOT_WORK
+                                             : CG_EXIT_FOUND_NOTHING;
+}

@@ -1,0 +1,184 @@
+#include "findings/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/files.h"
+#include "core/report/json.h"
+#include "findings/json_values.h"
+
+/* The position of the member's value among the names, or 0. */
+static int choice_at(const json_t *object, const char *key, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (cg_equal(cg_text_at(object, key), names[i]))
+            return i;
+    return 0;
+}
+
+static cg_stack read_stack(cg_arena *arena, const json_t *frames) {
+    cg_stack stack = {cg_arena_alloc(arena, json_array_size(frames) * sizeof(cg_frame)), 0};
+    for (; stack.frames && stack.count < json_array_size(frames); stack.count++)
+        stack.frames[stack.count] = cg_read_frame(json_array_get(frames, stack.count));
+    return stack;
+}
+
+static cg_lines read_lines(const json_t *texts) {
+    cg_lines lines = {0};
+    for (size_t i = 0; i < json_array_size(texts) && lines.count < CG_MOST_LINES; i++)
+        if (json_is_string(json_array_get(texts, i)))
+            lines.lines[lines.count++] = json_string_value(json_array_get(texts, i));
+    return lines;
+}
+
+static void *room_for(cg_finding *finding, const json_t *array, size_t size) {
+    size_t count = json_array_size(array);
+    return count ? cg_arena_alloc(&finding->arena, count * size) : NULL;
+}
+
+static cg_process_id read_process(const json_t *process) {
+    return (cg_process_id){cg_text_at(process, "host"), (int)cg_number_at(process, "pid"),
+                           (int)cg_number_at(process, "rank"),
+                           json_is_integer(json_object_get(process, "rank"))};
+}
+
+static void read_processes(const json_t *from, cg_finding *finding) {
+    cg_set_process(finding, read_process(json_object_get(from, "process")));
+    size_t index;
+    json_t *item;
+    const json_t *processes = json_object_get(from, "processes");
+    finding->processes = room_for(finding, processes, sizeof *finding->processes);
+    json_array_foreach(finding->processes ? processes : NULL, index, item) {
+        finding->processes[finding->process_count++] = read_process(item);
+    }
+    finding->test = cg_text_at(from, "test");
+    json_array_foreach(json_object_get(from, "later_tests"), index, item) {
+        if (json_is_string(item))
+            cg_add_later_test(finding, json_string_value(item));
+    }
+}
+
+static void read_explanation(const json_t *from, cg_finding *finding) {
+    const char *key;
+    size_t index;
+    json_t *item;
+    json_object_foreach(json_object_get(from, "evidence"), key, item) {
+        char *json = json_dumps(item, JSON_ENCODE_ANY);
+        cg_add_json(finding, key, json);
+        free(json);
+    }
+    json_array_foreach(json_object_get(from, "details"), index, item) {
+        if (cg_text_at(item, "text"))
+            cg_add_detail(finding, cg_text_at(item, "label"), "%s", cg_text_at(item, "text"));
+    }
+    const json_t *suspects = json_object_get(from, "suspects");
+    finding->suspects = room_for(finding, suspects, sizeof *finding->suspects);
+    json_array_foreach(finding->suspects ? suspects : NULL, index, item) {
+        finding->suspects[finding->suspect_count++] =
+            (cg_suspect){cg_text_at(item, "kernel"), cg_read_frame(json_object_get(item, "site"))};
+    }
+    finding->fixes = read_lines(json_object_get(from, "fixes"));
+    finding->notes = read_lines(json_object_get(from, "notes"));
+}
+
+static void read_origin(const json_t *from, cg_finding *finding) {
+    finding->site = cg_read_frame(json_object_get(from, "site"));
+    finding->python_site = cg_read_frame(json_object_get(from, "python_site"));
+    finding->library_site = cg_read_frame(json_object_get(from, "library_site"));
+    finding->capture_site = cg_read_frame(json_object_get(from, "capture_site"));
+    const json_t *stacks = json_object_get(from, "stacks");
+    finding->python = read_stack(&finding->arena, json_object_get(stacks, "python"));
+    finding->native = read_stack(&finding->arena, json_object_get(stacks, "native"));
+    finding->waiting = read_stack(&finding->arena, json_object_get(stacks, "waiting"));
+    read_processes(from, finding);
+    finding->label = cg_text_at(from, "label");
+    finding->run = cg_text_at(from, "run");
+    finding->time = cg_text_at(from, "time");
+}
+
+static cg_finding *read_finding(const json_t *from) {
+    cg_finding *finding =
+        cg_text_at(from, "cause") && cg_text_at(from, "headline") ? cg_finding_new() : NULL;
+    if (!finding)
+        return NULL;
+    finding->cause = cg_text_at(from, "cause");
+    finding->headline = cg_text_at(from, "headline");
+    finding->severity = choice_at(from, "severity", cg_severity_names, CG_COUNT(cg_severity_names));
+    finding->certainty =
+        choice_at(from, "certainty", cg_certainty_names, CG_COUNT(cg_certainty_names));
+    finding->if_job_fails =
+        choice_at(from, "if_job_fails", cg_if_job_fails_names, CG_COUNT(cg_if_job_fails_names));
+    finding->is_unreported = json_is_true(json_object_get(from, "unreported"));
+    finding->is_effect = json_is_true(json_object_get(from, "effect"));
+    finding->api = cg_text_at(from, "api");
+    finding->kernel = cg_text_at(from, "kernel");
+    finding->error_code = (int)cg_number_at(json_object_get(from, "error"), "code");
+    finding->error_name = cg_text_at(json_object_get(from, "error"), "name");
+    read_explanation(from, finding);
+    read_origin(from, finding);
+    return finding;
+}
+
+static const char *read_document(const char *path, cg_findings_file *file) {
+    static json_error_t error;
+    size_t size;
+    int descriptor = cg_open_regular(path, &size);
+    if (descriptor < 0)
+        return errno == EINVAL ? "not a regular file" : strerror(errno);
+    char *text = size <= CG_LARGEST_FINDINGS_FILE ? malloc(size + 1) : NULL;
+    ssize_t length = text ? read(descriptor, text, size) : -1;
+    close(descriptor);
+    if (length >= 0)
+        file->document = json_loadb(text, (size_t)length, 0, &error);
+    free(text);
+    if (size > CG_LARGEST_FINDINGS_FILE)
+        return "larger than 64 MiB, the most that a findings file can be";
+    if (length < 0)
+        return strerror(errno);
+    return file->document ? NULL : error.text;
+}
+
+static const char *read_findings(cg_findings_file *file) {
+    const json_t *findings = json_object_get(file->document, "findings");
+    json_int_t format = cg_number_at(file->document, "format");
+    if (format < 1 || !json_is_array(findings))
+        return CG_NOT_FINDINGS;
+    if (format > CG_FORMAT_VERSION)
+        return "written by a newer cudaguard";
+    file->findings = (cg_finding **)calloc(json_array_size(findings) + 1, sizeof(cg_finding *));
+    if (!file->findings)
+        return strerror(ENOMEM);
+    for (; file->count < json_array_size(findings); file->count++) {
+        file->findings[file->count] = read_finding(json_array_get(findings, file->count));
+        if (!file->findings[file->count])
+            return "a finding lacks its cause or headline";
+    }
+    return NULL;
+}
+
+const char *cg_read_findings_file(const char *path, cg_findings_file *file) {
+    *file = (cg_findings_file){.path = strdup(path)};
+    const char *problem = file->path ? read_document(path, file) : strerror(ENOMEM);
+    if (!problem)
+        problem = read_findings(file);
+    if (problem)
+        cg_free_findings_file(file);
+    return problem;
+}
+
+bool cg_save_findings_file(const cg_findings_file *file) {
+    cg_buffer json = {0};
+    cg_write_json(&json, file->findings, file->count, NULL);
+    bool saved = !json.failed && cg_replace_file(file->path, json.data, json.length);
+    cg_buffer_free(&json);
+    return saved;
+}
+
+void cg_free_findings_file(cg_findings_file *file) {
+    for (size_t i = 0; i < file->count; i++)
+        cg_finding_free(file->findings[i]);
+    free((void *)file->findings);
+    free(file->path);
+    json_decref(file->document);
+    *file = (cg_findings_file){0};
+}

@@ -1,0 +1,22 @@
+/* Reads the findings files that the shim writes. */
+#pragma once
+
+#include "core/report/finding.h"
+
+#define CG_LARGEST_FINDINGS_FILE (64 << 20)
+#define CG_NOT_FINDINGS "not a findings file" /* the problem with another program's JSON */
+
+typedef struct {
+    char *path;
+    cg_finding **findings;
+    size_t count;
+    void *document; /* owns the findings' strings */
+} cg_findings_file;
+
+/* Returns NULL, or else why the file cannot be read, valid until the next call. */
+const char *cg_read_findings_file(const char *path, cg_findings_file *file);
+
+/* Writes the findings back, whole or not at all. */
+bool cg_save_findings_file(const cg_findings_file *file);
+
+void cg_free_findings_file(cg_findings_file *file);

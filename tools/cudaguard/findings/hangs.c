@@ -1,0 +1,178 @@
+#include "findings/hangs.h"
+
+#include <stdlib.h>
+
+#include "core/base/clock.h"
+#include "core/diagnose/diagnose.h"
+#include "core/probe/process.h"
+#include "core/report/names.h"
+#include "core/stack/user_frame.h"
+#include "findings/merge.h"
+
+#define MOST_SUSPECTS 16
+
+static const char *kernel_named(cg_arena *arena, cg_journal_view view, cg_item name) {
+    cg_load_demangler();
+    return cg_demangle(arena, cg_view_text(view, name));
+}
+
+cg_suspect cg_describe_site(cg_arena *arena, cg_journal_view view, const cg_site_item *site) {
+    const char *kernel = site ? kernel_named(arena, view, site->kernel_name) : NULL;
+    cg_trace *trace = cg_read_trace(view, site);
+    cg_suspect launch = {kernel, cg_site_of(arena, trace, kernel, true)};
+    cg_release_trace(trace);
+    return launch;
+}
+
+static const cg_thread_page *last_page(cg_journal_view view) {
+    static const cg_thread_page none;
+    const cg_thread_page *page = cg_view_item(view, view.header->last_thread, sizeof *page);
+    return page ? page : &none;
+}
+
+cg_suspect cg_last_launch(cg_arena *arena, cg_journal_view view) {
+    const cg_site_item *site = cg_view_site(view, last_page(view)->last_site);
+    return site ? cg_describe_site(arena, view, site)
+                : (cg_suspect){kernel_named(arena, view, last_page(view)->last_kernel)};
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return cg_hash(hash, text, text ? strlen(text) + 1 : 0);
+}
+
+/* Returns a finding that is yet to be explained, or NULL if the process has joined an equal one. */
+static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *cause,
+                         const char *crash, cg_item kernel, const cg_site_item *site) {
+    const cg_journal *journal = view.header;
+    cg_trace *trace = cg_read_trace(view, site);
+    uint64_t key = hash_text(hash_text(cg_trace_hash(trace), cause), journal->run);
+    key = hash_text(hash_text(key, crash), cg_view_text(view, kernel));
+    size_t slot = key % CG_REMEMBERED_HANGS;
+    cg_finding *finding = NULL;
+    if (hangs->known[slot].finding && hangs->known[slot].key == key) {
+        cg_add_process(hangs->known[slot].finding, cg_journal_process(journal));
+    } else if ((finding = cg_add_finding(&hangs->findings))) {
+        hangs->known[slot].key = key;
+        hangs->known[slot].finding = finding;
+        finding->cause = cause;
+        finding->kernel = kernel_named(&finding->arena, view, kernel);
+        finding->run = journal->run[0] ? cg_arena_copy(&finding->arena, journal->run) : NULL;
+        cg_set_process(finding, cg_journal_process(journal));
+        finding->host = cg_arena_copy(&finding->arena, journal->host);
+        finding->certainty = cg_equal(cause, "launch.hang") ? CG_EXACT : CG_CERTAINTY_UNKNOWN;
+        cg_locate(finding, trace, true);
+    }
+    cg_release_trace(trace);
+    return finding;
+}
+
+static bool has_unrecorded_launches(const cg_journal *journal) {
+    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MOST_STREAMS;
+         one++)
+        if (cg_is_open(one, one->skipped) || cg_is_open(one, one->dropped))
+            return true;
+    return false;
+}
+
+/* A kernel may never have started, because its stream waits for another. */
+static void weigh_earlier_launches(cg_journal_view view, uint64_t ticket, cg_finding *finding) {
+    size_t count;
+    cg_open_launch *open = cg_list_open_launches(view, &count);
+    cg_suspect *suspects = cg_arena_alloc(&finding->arena, MOST_SUSPECTS * sizeof *suspects);
+    size_t listed = 1;
+    bool communicates = false;
+    for (size_t i = 0; suspects && i < count && listed < MOST_SUSPECTS; i++) {
+        if (open[i].ticket >= ticket)
+            continue;
+        suspects[listed++] = cg_describe_site(&finding->arena, view, open[i].site);
+        communicates |= open[i].site && open[i].site->communicates;
+    }
+    free(open);
+    if (listed == 1 && !has_unrecorded_launches(view.header))
+        return;
+    finding->certainty = CG_LIKELY;
+    if (!suspects)
+        return;
+    suspects[0] = (cg_suspect){finding->kernel, finding->site};
+    finding->suspects = suspects;
+    finding->suspect_count = listed;
+    cg_add_note(finding, "It may be waiting for an earlier launch, which was not seen to finish.%s",
+                communicates ? " One of those waits for other ranks: look at them first." : "");
+}
+
+static void explain_hang(const cg_journal_copy *journal, const cg_stream_marks *stream,
+                         cg_finding *finding) {
+    cg_name name = cg_plain_name(finding->kernel);
+    double limit = (double)journal->view.header->wait_limit / CG_SECOND;
+    char time[32];
+    cg_format_time(stream->overdue_time, 0, time);
+    finding->time = cg_arena_copy(&finding->arena, time);
+    cg_set_headline(finding, "%s%s had not finished after %g s, and was not seen to finish later",
+                    finding->kernel ? "kernel " : "a launch", name.text, limit);
+    cg_add_detail(finding, "since", "%.10s %.8s UTC", time, time + 11);
+    cg_add_usual_fix(finding);
+    weigh_earlier_launches(journal->view, stream->overdue, finding);
+    cg_add_note(finding, "%s If the kernel is only slow, raise CUDAGUARD_WAIT.",
+                journal->is_live ? "The process is still running."
+                                 : "cudaguard looks again only when the program calls CUDA.");
+}
+
+/* The earliest first, since later ones may be waiting for it. */
+static const cg_stream_marks *next_overdue(const cg_journal *journal, uint64_t after) {
+    const cg_stream_marks *next = NULL;
+    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MOST_STREAMS;
+         one++)
+        if (cg_is_open(one, one->overdue) && one->overdue > after &&
+            (!next || one->overdue < next->overdue))
+            next = one;
+    return next;
+}
+
+bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
+    cg_journal_view view = journal->view;
+    if (view.header->has_faulted) /* which ends every kernel */
+        return false;
+    for (const cg_stream_marks *stream = next_overdue(view.header, 0); stream;
+         stream = next_overdue(view.header, stream->overdue)) {
+        const cg_site_item *site = cg_view_site(view, stream->overdue_site);
+        cg_finding *finding =
+            begin(hangs, view, "launch.hang", NULL, site ? site->kernel_name : 0, site);
+        if (finding)
+            explain_hang(journal, stream, finding);
+    }
+    return cg_has_overdue(view);
+}
+
+void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs) {
+    cg_journal_view view = journal->view;
+    const cg_thread_page *page = last_page(view);
+    cg_finding *finding = view.header->has_faulted
+                              ? NULL
+                              : begin(hangs, view, "job.stopped", crash, page->last_kernel,
+                                      cg_view_site(view, page->last_site));
+    if (!finding)
+        return;
+    finding->severity = CG_NOTE;
+    cg_set_headline(finding, "%s%s%s%s", crash ? CG_CRASHED : "stopped by a signal",
+                    crash ? crash : "", finding->kernel ? "; the last kernel launched was " : "",
+                    cg_plain_name(finding->kernel).text);
+    if (crash)
+        cg_add_note(finding,
+                    "The crash was in host code, and the last kernel need not be to blame. To "
+                    "find the line, use gdb, or python -X faulthandler.");
+    else
+        cg_add_note(finding, "No kernel was seen unfinished past the wait bound.%s",
+                    view.header->mode == CG_MODE_SYNC + 1 ? "" : " Only sync mode looks for that.");
+}
+
+bool cg_ended_without_exit(const cg_journal_copy *journal) {
+    const cg_journal *header = journal->view.header;
+    /* A tally may be that of a healthy process on another host. */
+    return !header->has_exited && !header->pending_execs && !journal->is_live && !journal->is_tally;
+}
+
+bool cg_was_stopped(const cg_journal_copy *journal) {
+    const cg_journal *header = journal->view.header;
+    return header->has_exited ? cg_signal_in_status(header->exit_status) != 0
+                              : cg_ended_without_exit(journal);
+}

@@ -1,0 +1,39 @@
+/* What a journal says of a process that is stuck, or was stopped. */
+#pragma once
+
+#include "findings/journals.h"
+#include "findings/list.h"
+
+#define CG_REMEMBERED_HANGS 64
+
+/* Ranks that are stuck in one place share a finding, so that the place is looked up once. */
+typedef struct {
+    cg_findings findings;
+    struct {
+        uint64_t key;
+        cg_finding *finding;
+    } known[CG_REMEMBERED_HANGS];
+} cg_hangs;
+
+/* Adds a launch.hang for each launch that was seen unfinished past the wait bound, and has not been
+ * seen to finish. Returns whether there was one. */
+bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs);
+
+/* Starts the headline of a crash. The signal's name follows. */
+#define CG_CRASHED "crashed with "
+
+/* Adds a note that the process was stopped, and of its last launch. `crash` names the signal if the
+ * process is known to have crashed, and is NULL otherwise. */
+void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs);
+
+/* Whether it has gone with no exit and no exec, as after a fatal signal. */
+bool cg_ended_without_exit(const cg_journal_copy *journal);
+
+/* Whether it died of a signal, or exited with a status that says so. */
+bool cg_was_stopped(const cg_journal_copy *journal);
+
+/* The kernel and the user's line, in the arena. `site` may be NULL. */
+cg_suspect cg_describe_site(cg_arena *arena, cg_journal_view view, const cg_site_item *site);
+
+/* The line is known only for a launch that was slow, or not waited for. */
+cg_suspect cg_last_launch(cg_arena *arena, cg_journal_view view);

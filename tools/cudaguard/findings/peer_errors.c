@@ -1,0 +1,63 @@
+#include "findings/peer_errors.h"
+
+#include <stdlib.h>
+
+#include "findings/merge.h"
+
+#define LONGEST_LINE 1000
+
+typedef struct {
+    const char *cause, *headline;
+    const char *messages[8];
+} symptom;
+
+static const symptom symptoms[] = {
+    {"distributed.timeout",
+     "timed out waiting for another rank",
+     {"collective operation timeout", "watchdog got stuck for",
+      "operations have failed or timed out", "ms for recv operation to complete",
+      "ms for send operation to complete"}},
+    {"distributed.peer-lost",
+     "lost the connection to another rank",
+     {"Connection closed by peer", "Connection reset by peer", "Connection closed by remote peer",
+      "remote process exited", "Connection was likely closed"}},
+};
+
+/* Any program may lose a connection. */
+static const char *const libraries[] = {"gloo", "Gloo", "NCCL", "nccl", "c10d", "[rank", NULL};
+
+/* PyTorch starts the lines of a traceback with "[rank3]:". */
+static cg_process_id printer_of(const char *line) {
+    const char *prefix = strstr(line, "[rank");
+    size_t digits = prefix ? strspn(prefix + 5, "0123456789") : 0;
+    if (digits == 0 || digits > 9)
+        return (cg_process_id){0};
+    return (cg_process_id){.rank = (int)strtol(prefix + 5, NULL, 10), .has_rank = true};
+}
+
+static void find_symptom(const char *output, const symptom *wanted, cg_findings *notes) {
+    cg_finding *note = NULL;
+    for (const char *rest = output; *rest; rest += *rest == '\n') {
+        char line[LONGEST_LINE];
+        size_t length = strcspn(rest, "\n");
+        *(char *)mempcpy(line, rest, length < sizeof line ? length : sizeof line - 1) = '\0';
+        rest += length;
+        if (!cg_any(cg_contains, line, wanted->messages) || !cg_any(cg_contains, line, libraries))
+            continue;
+        if (!note && (note = cg_add_finding(notes))) {
+            note->severity = CG_NOTE;
+            note->cause = wanted->cause;
+            note->headline = wanted->headline;
+            cg_add_detail(note, "log", "%.200s", line);
+        }
+        if (note)
+            cg_add_process(note, printer_of(line));
+    }
+}
+
+void cg_find_aftermath(const char *output, cg_findings *notes) {
+    /* What came before a fault is not its effect. */
+    const char *report = output ? strstr(output, "cudaguard: error[") : NULL;
+    for (size_t i = 0; output && i < CG_COUNT(symptoms); i++)
+        find_symptom(report ? report : output, &symptoms[i], notes);
+}

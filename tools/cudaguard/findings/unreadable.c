@@ -1,0 +1,26 @@
+#include "findings/unreadable.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "core/base/files.h"
+
+void cg_add_unreadable(cg_unreadable *list, const char *path, const char *problem) {
+    cg_buffer_puts(&list->entries, list->count++ ? ",\n{\"path\": " : "\n{\"path\": ");
+    cg_buffer_put_json(&list->entries, path);
+    cg_buffer_puts(&list->entries, ", \"problem\": ");
+    cg_buffer_put_json(&list->entries, problem);
+    cg_buffer_puts(&list->entries, "}");
+}
+
+void cg_skip_file(cg_unreadable *list, const char *path, const char *problem) {
+    cg_complain("skipped %s: %s", path, problem);
+    struct stat status;
+    if (list && (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : errno != ENOENT))
+        cg_add_unreadable(list, path, problem);
+}
+
+void cg_put_unreadable(cg_buffer *out, const cg_unreadable *list) {
+    cg_buffer_printf(out, "\"unreadable\": [%s]", list->entries.data ? list->entries.data : "");
+    out->failed |= list->entries.failed;
+}

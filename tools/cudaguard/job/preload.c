@@ -1,0 +1,93 @@
+#include "job/preload.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "core/base/files.h"
+#include "core/base/settings.h"
+#include "options.h"
+
+/* Beside the command, as in an installation or the build folder. */
+static bool find_library(char path[PATH_MAX]) {
+    static const char *const places[] = {"../lib", "../lib64", "."};
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self)) {
+        cg_complain("cannot find its own folder: /proc/self/exe: %m");
+        return false;
+    }
+    *strrchr(self, '/') = '\0';
+    for (size_t i = 0; i < CG_COUNT(places); i++) {
+        char candidate[PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%s/%s/" CG_LIBRARY, self, places[i]);
+        if (realpath(candidate, path))
+            return true;
+    }
+    cg_complain("cannot find " CG_LIBRARY " in %s/../lib", self);
+    return false;
+}
+
+static bool add_to_list(const char *variable, const char *entry, bool in_front) {
+    const char *list = getenv(variable);
+    char *joined;
+    if (!list || !*list)
+        return setenv(variable, entry, 1) == 0;
+    if (asprintf(&joined, "%s:%s", in_front ? entry : list, in_front ? list : entry) < 0)
+        return false;
+    bool added = setenv(variable, joined, 1) == 0;
+    free(joined);
+    return added;
+}
+
+/* gcc's ASan stops a program unless it is the first library loaded. The shim's own
+ * __asan_default_options turns that check off, but a program may define the function too. */
+static bool allow_asan_after_shim(void) {
+    return cg_contains(getenv("ASAN_OPTIONS"), "verify_asan_link_order") ||
+           add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+}
+
+bool cg_preload_library(void) {
+    char path[PATH_MAX];
+    if (!find_library(path) || !allow_asan_after_shim())
+        return false;
+    if (strpbrk(path, ":;")) {
+        cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);
+        return false;
+    }
+    if (cg_contains(getenv("LD_PRELOAD"), CG_LIBRARY))
+        return true; /* two shims would report each fault twice */
+    if (!strchr(path, ' '))
+        return add_to_list("LD_PRELOAD", path, true);
+    /* LD_PRELOAD splits at spaces, and LD_LIBRARY_PATH does not. */
+    *strrchr(path, '/') = '\0';
+    return add_to_list("LD_LIBRARY_PATH", path, false) &&
+           add_to_list("LD_PRELOAD", CG_LIBRARY, true);
+}
+
+bool cg_set_setting(const cg_setting *setting, const char *value) {
+    static cg_settings trial;
+    if (*value && setting->parse(value, &trial))
+        return setenv(setting->variable, value, 1) == 0;
+    cg_complain("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
+                setting->accepted);
+    return false;
+}
+
+bool cg_take_setting(char ***arguments, const char *command) {
+    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
+        char flag[32];
+        const char *value;
+        snprintf(flag, sizeof flag, "--%s", setting->flag);
+        if (cg_take_option(arguments, flag, &value))
+            return cg_set_setting(setting, value);
+    }
+    cg_complain("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
+    return false;
+}
+
+void cg_print_setting_flags(void) {
+    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
+        char flag[64];
+        snprintf(flag, sizeof flag, "--%s %s", setting->flag, setting->placeholder);
+        printf("  %-22s%s\n", flag, setting->help);
+    }
+}
