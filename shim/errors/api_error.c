@@ -20,17 +20,17 @@ static bool is_harmless(const cg_call *call, int code) {
     cg_role role = call->hook->role;
     /* Runtimes look up hundreds of functions that a driver may lack. */
     return cg_error_of(code)->kind == CG_KIND_HARMLESS ||
-           (role == CG_ROLE_LOOK_UP && code != CG_ERROR_STUB_LIBRARY) ||
+           (role == CG_ROLE_LOOKUP && code != CG_ERROR_STUB_LIBRARY) ||
            (role == CG_ROLE_NAME && code == CG_ERROR_SYMBOL_NOT_FOUND);
 }
 
 static uint64_t key_of_place(const cg_call *call) {
-    const cg_known_site *known = cg_cuda_has_started ? cg_site_of_call(call, 0) : NULL;
+    const cg_cached_site *known = cg_cuda_has_started ? cg_site_of_call(call, 0) : NULL;
     if (known)
         return known->site;
-    cg_trace *trace = cg_trace_here(call);
-    uint64_t key = cg_trace_hash(trace);
-    cg_release_trace(trace);
+    cg_backtrace *backtrace = cg_backtrace_of_call(call);
+    uint64_t key = cg_backtrace_hash(backtrace);
+    cg_release_backtrace(backtrace);
     return key;
 }
 
@@ -49,28 +49,28 @@ static void note_failure(const cg_call *call, int code) {
                           .thread = call->thread->serial,
                           .hook = call->hook,
                           .is_allocation = allocates(call->hook->role) && kind == CG_KIND_MEMORY};
-    cg_trace *earlier = NULL;
+    cg_backtrace *earlier = NULL;
     cg_note_change change = cg_renew_note(attempt, &earlier);
     /* The figures of a failed allocation change, so each gets facts of its own. */
     if (change == CG_NEW_NOTE || earlier) {
-        cg_inquiry *inquiry = cg_begin_inquiry(call, code, earlier);
-        if (inquiry)
-            cg_add_note_of(attempt, inquiry);
+        cg_failure *failure = cg_collect_facts(call, code, earlier);
+        if (failure)
+            cg_add_note_of(attempt, failure);
     }
     bool may_be_refusal =
-        cg_gives_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
+        cg_submits_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
     if (change == CG_NEW_NOTE && may_be_refusal)
         cg_report_now();
     else
         cg_report_change(change);
 }
 
-void cg_call_failed(const cg_call *call, int code) {
+void cg_handle_api_error(const cg_call *call, int code) {
     cg_error_kind kind = cg_error_of(code)->kind;
     if (is_harmless(call, code) || cg_current_mode() == CG_MODE_OFF)
         return;
     if (kind == CG_KIND_STICKY) {
-        cg_fault_surfaced(call, code, false);
+        cg_handle_device_fault(call, code, false);
         return;
     }
     if (call->hook->role == CG_ROLE_LAST_ERROR && code == call->thread->last_failure)
@@ -87,22 +87,22 @@ void cg_call_failed(const cg_call *call, int code) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void cg_call_succeeded(const cg_call *call) {
+void cg_handle_success(const cg_call *call) {
     cg_role role = call->hook->role;
-    bool is_work = cg_gives_work(role) || allocates(role);
+    bool is_work = cg_submits_work(role) || allocates(role);
     if (is_work || cg_starts_cuda(role))
         cg_note_cuda_started();
     if (call->faults_before &&
         (role == CG_ROLE_WAIT_DEVICE || (role == CG_ROLE_ALLOCATE && call->bytes)))
         cg_note_context_works(call, call->handle ? cg_find_context(call->handle)
                                                  : cg_current_record(call->thread));
-    if (cg_has_fresh_notes() && role != CG_ROLE_LAST_ERROR && role != CG_ROLE_LOOK_UP)
+    if (cg_has_fresh_notes() && role != CG_ROLE_LAST_ERROR && role != CG_ROLE_LOOKUP)
         cg_report_change(cg_settle_notes((cg_attempt){.thread = call->thread->serial,
                                                       .hook = call->hook,
                                                       .is_allocation = allocates(role)},
                                          is_work));
 }
 
-void cg_failures_after_fork(void) {
+void cg_api_errors_after_fork(void) {
     capture_failed = false;
 }

@@ -4,9 +4,9 @@
 
 #include "state/call.h"
 
-void cg_call_failed(const cg_call *call, int code);
+void cg_handle_api_error(const cg_call *call, int code);
 
 /* Success may show that a held error was handled. */
-void cg_call_succeeded(const cg_call *call);
+void cg_handle_success(const cg_call *call);
 
-void cg_failures_after_fork(void);
+void cg_api_errors_after_fork(void);

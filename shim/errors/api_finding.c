@@ -39,22 +39,23 @@ static bool is_refused_work(const cg_hook *hook, const cg_finding *finding) {
         return true;
     if (kind == CG_KIND_START || is_autotuning(finding))
         return false;
-    return cg_gives_work(hook->role) ||
+    return cg_submits_work(hook->role) ||
            (kind == CG_KIND_IMAGE &&
             (cg_equal(hook->name, "__cudaGetKernel") || is_inside_launch(finding)));
 }
 
-cg_finding *cg_examine_failure(cg_inquiry *inquiry) {
-    cg_role role = inquiry->hook->role;
-    cg_complete_facts(inquiry);
-    inquiry->facts.kernel = cg_demangle(&inquiry->finding->arena, inquiry->kernel);
+cg_finding *cg_make_api_finding(cg_failure *failure) {
+    cg_role role = failure->hook->role;
+    cg_complete_facts(failure);
+    failure->facts.kernel = cg_demangle(&failure->finding->arena, failure->kernel);
     /* Reading lines loads libdw and the libraries that it needs. A healthy Python job may go on to
      * import other versions of those, and has a Python line to show anyway. */
-    inquiry->skips_lines = inquiry->facts.in_python && !cg_gives_work(role);
+    failure->skips_lines = failure->facts.in_python && !cg_submits_work(role);
     bool is_echo =
-        role == CG_ROLE_LAST_ERROR || inquiry->facts.code == CG_ERROR_CAPTURE_INVALIDATED;
-    cg_finding *finding = cg_end_inquiry(inquiry, inquiry->trace, is_echo ? CG_NOTICED : CG_EXACT);
-    finding->severity = is_refused_work(inquiry->hook, finding) ? CG_ERROR : CG_NOTE;
-    cg_free_inquiry(inquiry);
+        role == CG_ROLE_LAST_ERROR || failure->facts.code == CG_ERROR_CAPTURE_INVALIDATED;
+    cg_finding *finding =
+        cg_make_finding(failure, failure->backtrace, is_echo ? CG_NOTICED : CG_EXACT);
+    finding->severity = is_refused_work(failure->hook, finding) ? CG_ERROR : CG_NOTE;
+    cg_free_failure(failure);
     return finding;
 }

@@ -5,4 +5,4 @@
 
 /* Frees the inquiry. The finding is an error if work was refused, and a note if programs provoke
  * and handle such failures. */
-cg_finding *cg_examine_failure(cg_inquiry *inquiry);
+cg_finding *cg_make_api_finding(cg_failure *failure);

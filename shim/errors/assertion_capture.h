@@ -5,7 +5,7 @@
 #include "core/diagnose/assertion.h"
 
 /* Cheap once done. Does nothing if the setting is off or no driver is loaded. */
-void cg_install_assertion_tap(void);
+void cg_start_assertion_capture(void);
 
 bool cg_has_seen_assertion(void);
 
@@ -13,4 +13,4 @@ bool cg_has_seen_assertion(void);
  * call, with the number of threads that failed it. That number is 0 if there was none. */
 cg_assertion cg_take_assertion(void);
 
-void cg_assertion_tap_after_fork(void);
+void cg_assertion_capture_after_fork(void);

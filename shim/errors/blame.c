@@ -10,11 +10,11 @@
 #include "errors/suspects.h"
 #include "state/control.h"
 
-static const char *name_of(const cg_open_suspect *one) {
+static const char *name_of(const cg_pending_suspect *one) {
     return one->is_copy && one->record ? ((const cg_hook *)one->record->hook)->name : one->name;
 }
 
-static void list_suspects(const cg_lineup *all, cg_finding *finding) {
+static void list_suspects(const cg_suspect_list *all, cg_finding *finding) {
     finding->suspects = cg_arena_alloc(&finding->arena, all->count * sizeof *finding->suspects);
     for (size_t i = 0; finding->suspects && i < all->count; i++)
         finding->suspects[finding->suspect_count++] = (cg_suspect){
@@ -33,7 +33,7 @@ static void advise_sync_mode(cg_finding *finding, const char *purpose) {
     cg_buffer_free(&command);
 }
 
-static void explain_doubt(const cg_lineup *all, cg_finding *finding) {
+static void explain_doubt(const cg_suspect_list *all, cg_finding *finding) {
     if (all->has_skipped)
         cg_add_note(finding, "Some launches were not recorded, and any of them may be the cause. "
                              "To see each, run in sync mode, without CUDAGUARD_SYNC_AFTER or "
@@ -53,33 +53,34 @@ static void explain_doubt(const cg_lineup *all, cg_finding *finding) {
                              "them all.");
 }
 
-static bool has_suspect_here(const cg_lineup *all) {
+static bool has_suspect_here(const cg_suspect_list *all) {
     for (size_t i = 0; all->lost->first && i < all->count; i++)
         if (!all->suspects[i].is_elsewhere)
             return true;
     return false;
 }
 
-static cg_finding *blame_best(cg_inquiry *inquiry, const cg_lineup *all) {
-    const cg_open_suspect *best = &all->suspects[0];
+static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
+    const cg_pending_suspect *best = &all->suspects[0];
     const cg_hook *hook = (const cg_hook *)best->record->hook;
-    inquiry->facts.kernel = best->name;
-    inquiry->facts.values = best->values;
-    inquiry->facts.api = hook->name;
-    inquiry->facts.driver_layer = hook->driver_layer;
-    inquiry->facts.was_traced = cg_current_mode() == CG_MODE_TRACE;
-    inquiry->facts.is_copy = best->is_copy;
-    if (best->context && best->context->gpu != inquiry->facts.gpu.ordinal)
-        inquiry->facts.gpu = cg_probe_gpu(&inquiry->driver, best->context->gpu);
+    failure->facts.kernel = best->name;
+    failure->facts.values = best->values;
+    failure->facts.api = hook->name;
+    failure->facts.driver_layer = hook->driver_layer;
+    failure->facts.was_traced = cg_current_mode() == CG_MODE_TRACE;
+    failure->facts.is_copy = best->is_copy;
+    if (best->context && best->context->gpu != failure->facts.gpu.ordinal)
+        failure->facts.gpu = cg_probe_gpu(&failure->driver, best->context->gpu);
     /* Its own calls will give this error too. */
-    if (best->context && best->context != inquiry->context && !best->context->fault &&
+    if (best->context && best->context != failure->context && !best->context->fault &&
         !has_suspect_here(all)) {
         best->context->was_reset = false;
-        best->context->fault = inquiry->facts.code;
+        best->context->fault = failure->facts.code;
     }
-    inquiry->label = cg_label_at(&inquiry->finding->arena, best->ticket);
+    failure->label = cg_label_at(&failure->finding->arena, best->sequence);
     bool is_alone = all->count == 1 && !all->has_skipped && !all->has_dropped;
-    cg_finding *finding = cg_end_inquiry(inquiry, best->trace, is_alone ? CG_EXACT : CG_LIKELY);
+    cg_finding *finding =
+        cg_make_finding(failure, best->backtrace, is_alone ? CG_EXACT : CG_LIKELY);
     if (!best->record->saw_fault)
         finding->test = cg_test_of_earlier_launch(&finding->arena, &finding->python, finding->test);
     if (best->captured_at)
@@ -89,14 +90,14 @@ static cg_finding *blame_best(cg_inquiry *inquiry, const cg_lineup *all) {
                              "latest, which may not be the one that failed.");
     if (!is_alone)
         list_suspects(all, finding);
-    else if (inquiry->facts.was_traced && best->kernel &&
+    else if (failure->facts.was_traced && best->kernel &&
              cg_signature_of((cg_kernel *)best->kernel))
         advise_sync_mode(finding, "see the value");
     return finding;
 }
 
-static cg_finding *blame_nobody(cg_inquiry *inquiry) {
-    return cg_end_inquiry(inquiry, inquiry->trace, CG_NOTICED);
+static cg_finding *blame_nobody(cg_failure *failure) {
+    return cg_make_finding(failure, failure->backtrace, CG_NOTICED);
 }
 
 static bool has_error(const cg_driver *driver, void *context, int code) {
@@ -108,28 +109,28 @@ static bool has_error(const cg_driver *driver, void *context, int code) {
 }
 
 /* A driver may let one context's fault stop the others too, so each is asked. */
-static void find_lost_contexts(const cg_inquiry *inquiry, cg_lost_contexts *lost) {
-    for (size_t i = 0; i < CG_MOST_CONTEXTS; i++) {
+static void find_lost_contexts(const cg_failure *failure, cg_lost_contexts *lost) {
+    for (size_t i = 0; i < CG_MAX_CONTEXTS; i++) {
         const cg_context *one = &cg_contexts[i];
         void *handle = one->handle;
-        bool is_cleared = one->fault && (inquiry->has_outlived_faults || !inquiry->context);
+        bool is_cleared = one->fault && (failure->has_outlived_faults || !failure->context);
         lost->has[i] =
-            one == inquiry->context ||
-            (!is_cleared && (!handle || has_error(&inquiry->driver, handle, inquiry->facts.code)));
+            one == failure->context ||
+            (!is_cleared && (!handle || has_error(&failure->driver, handle, failure->facts.code)));
     }
 }
 
-cg_finding *cg_blame(cg_inquiry *inquiry) {
-    cg_lost_contexts lost = {inquiry->context};
-    find_lost_contexts(inquiry, &lost);
-    cg_lineup *all = cg_line_up(&inquiry->facts, &lost, &inquiry->finding->arena);
+cg_finding *cg_blame(cg_failure *failure) {
+    cg_lost_contexts lost = {failure->context};
+    find_lost_contexts(failure, &lost);
+    cg_suspect_list *all = cg_find_suspects(&failure->facts, &lost, &failure->finding->arena);
     if (!all)
-        return blame_nobody(inquiry);
-    bool has_suspect = all->count > 0 && all->suspects[0].trace;
-    cg_finding *finding = has_suspect ? blame_best(inquiry, all) : blame_nobody(inquiry);
+        return blame_nobody(failure);
+    bool has_suspect = all->count > 0 && all->suspects[0].backtrace;
+    cg_finding *finding = has_suspect ? blame_best(failure, all) : blame_nobody(failure);
     all->has_dropped |= !has_suspect && all->count > 0;
     if (all->count != 1 || all->has_skipped || all->has_dropped)
         explain_doubt(all, finding);
-    cg_free_lineup(all);
+    cg_free_suspects(all);
     return finding;
 }

@@ -6,4 +6,4 @@
 
 /* Ends the inquiry at the guilty launch or copy, or at the best suspect, or else at the line where
  * the error surfaced. */
-cg_finding *cg_blame(cg_inquiry *inquiry);
+cg_finding *cg_blame(cg_failure *failure);

@@ -16,7 +16,7 @@ typedef struct {
     const char *path;
     const char *kernel; /* mangled */
     const char *label;
-    cg_trace *trace;          /* may be NULL */
+    cg_backtrace *backtrace;  /* may be NULL */
     cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
     bool has_outlived_faults; /* the context worked after the earlier ones */
     cg_holders holders;
@@ -24,11 +24,11 @@ typedef struct {
     cg_process process;
     pthread_t thread;
     char *driver_log;
-} cg_inquiry;
+} cg_failure;
 
 /* `earlier` is the trace of an earlier failure from the same place, or NULL. Takes over that
  * reference. Returns NULL if memory has run out. */
-cg_inquiry *cg_begin_inquiry(const cg_call *call, int code, cg_trace *earlier);
+cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlier);
 
 /* Accepts NULL. */
-void cg_free_inquiry(cg_inquiry *inquiry);
+void cg_free_failure(cg_failure *failure);

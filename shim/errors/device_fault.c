@@ -14,7 +14,7 @@
 #include "errors/pytest.h"
 #include "state/streams.h"
 
-#define PATIENCE_OF_OTHERS (5 * CG_SECOND)
+#define OTHER_REPORT_TIMEOUT (5 * CG_SECOND)
 
 CG_READ_MOSTLY atomic_uint cg_fault_count;
 
@@ -37,7 +37,8 @@ static bool is_new_fault(const cg_context *context, int code) {
         return code != latest_code;
     if (context->fault)
         return context->was_reset && code != context->fault;
-    return code != latest_code || context->outlived == cg_fault_count || cg_has_open_work(context);
+    return code != latest_code || context->outlived == cg_fault_count ||
+           cg_has_pending_work(context);
 }
 
 static bool claim_report(cg_context *context, int code) {
@@ -89,8 +90,8 @@ static void synchronize(const cg_call *call, bool in_callers_runtime) {
         wait(stream);
     else if (role == CG_ROLE_WAIT_EVENT && driver->cuEventSynchronize)
         driver->cuEventSynchronize(call->handle);
-    else if ((role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY || role == CG_ROLE_WAIT_STREAM ||
-              role == CG_ROLE_COPY) &&
+    else if ((role == CG_ROLE_LAUNCH || role == CG_ROLE_GRAPH_LAUNCH ||
+              role == CG_ROLE_WAIT_STREAM || role == CG_ROLE_COPY) &&
              driver->cuStreamSynchronize)
         driver->cuStreamSynchronize(stream);
     cg_restore_capture_mode(driver, mode);
@@ -101,12 +102,12 @@ static bool has_flushed_assertion(const cg_call *call) {
 }
 
 static void *report(void *argument) {
-    cg_inquiry *inquiry = argument;
-    cg_complete_facts(inquiry);
-    if (inquiry->facts.code == CG_ERROR_ASSERT)
-        inquiry->facts.assertion = cg_take_assertion();
-    cg_publish(cg_blame(inquiry));
-    cg_free_inquiry(inquiry);
+    cg_failure *failure = argument;
+    cg_complete_facts(failure);
+    if (failure->facts.code == CG_ERROR_ASSERT)
+        failure->facts.assertion = cg_take_assertion();
+    cg_publish(cg_blame(failure));
+    cg_free_failure(failure);
     return NULL;
 }
 
@@ -122,43 +123,44 @@ static void note_later_test(void) {
     const char *test = cg_current_test(&scratch);
     uint64_t hash = test ? cg_hash(cg_fault_count, test, strlen(test)) : 0;
     char *copy = test && atomic_exchange(&latest, hash) != hash ? strdup(test) : NULL;
-    if (copy && cg_run_on_own_thread(add_later_test, copy, PATIENCE_OF_OTHERS) == CG_NOT_STARTED)
+    if (copy &&
+        cg_run_on_worker_thread(add_later_test, copy, OTHER_REPORT_TIMEOUT) == CG_NOT_STARTED)
         free(copy);
     cg_arena_free(&scratch);
 }
 
-void cg_fault_surfaced(const cg_call *call, int code, bool waited) {
+void cg_handle_device_fault(const cg_call *call, int code, bool waited) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     cg_context *context = find_lost_context(call, waited);
     bool is_independent = context && context->outlived == cg_fault_count;
     bool reports = claim_report(context, code);
-    cg_inquiry *inquiry = reports ? cg_begin_inquiry(call, code, NULL) : NULL;
+    cg_failure *failure = reports ? cg_collect_facts(call, code, NULL) : NULL;
     if (waited || (reports && code == CG_ERROR_ASSERT && !has_flushed_assertion(call)))
         synchronize(call, waited);
-    if (inquiry) {
-        inquiry->context = context;
-        inquiry->has_outlived_faults = is_independent;
+    if (failure) {
+        failure->context = context;
+        failure->has_outlived_faults = is_independent;
     }
     if (reports) {
         cg_own_journal()->has_faulted = true;
-        if (!inquiry ||
-            cg_run_on_own_thread(report, inquiry, CG_REPORT_PATIENCE) == CG_NOT_STARTED) {
-            cg_say_report_is_lost();
-            cg_free_inquiry(inquiry);
+        if (!failure ||
+            cg_run_on_worker_thread(report, failure, CG_REPORT_TIMEOUT) == CG_NOT_STARTED) {
+            cg_print_report_is_lost();
+            cg_free_failure(failure);
         }
         reports_in_progress--;
     }
     /* Once this thread has the error, it may end the process before the report is out. */
     for (uint64_t start = cg_now();
-         reports_in_progress > 0 && cg_now() - start < PATIENCE_OF_OTHERS;)
+         reports_in_progress > 0 && cg_now() - start < OTHER_REPORT_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
     if (!reports)
         note_later_test();
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void cg_faults_after_fork(void) {
+void cg_device_faults_after_fork(void) {
     cg_lock_reset(&lock);
     reports_in_progress = 0;
 }

@@ -6,7 +6,7 @@
 /* A sticky error came out of this call, or of the shim's poll before or after it. If the call is a
  * launch that was `waited` for, it is already among the open launches, and this makes sure that the
  * program's runtime has the error too. The calling thread must have no launch in flight. */
-void cg_fault_surfaced(const cg_call *call, int code, bool waited);
+void cg_handle_device_fault(const cg_call *call, int code, bool waited);
 
 extern atomic_uint cg_fault_count;
 
@@ -18,4 +18,4 @@ CG_INLINE unsigned cg_count_faults(void) {
  * call have not stopped it, and its next error is a new fault. */
 void cg_note_context_works(const cg_call *call, cg_context *context);
 
-void cg_faults_after_fork(void);
+void cg_device_faults_after_fork(void);

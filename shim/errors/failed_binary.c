@@ -13,24 +13,24 @@ static void read_file(const char *path, cg_code *code) {
     cg_unmap_file(&file);
 }
 
-void cg_ask_about_binary(cg_inquiry *inquiry) {
-    cg_arena *arena = &inquiry->finding->arena;
-    const cg_facts *facts = &inquiry->facts;
+void cg_describe_failed_binary(cg_failure *failure) {
+    cg_arena *arena = &failure->finding->arena;
+    const cg_facts *facts = &failure->facts;
     cg_binary_facts binary = {0};
     cg_code *code = calloc(1, sizeof *code);
     if (!code)
         return;
-    const void *image = inquiry->image;
+    const void *image = failure->image;
     if (image) {
         cg_module module;
         if (!cg_read_loaded_image(image, code))
             binary.archs = code->all;
         binary.file = cg_module_path(arena, image);
         binary.uses_torch = cg_module_at(image, &module) && cg_module_needs(&module, "libc10.so");
-    } else if (inquiry->path || inquiry->hook->driver_layer) {
+    } else if (failure->path || failure->hook->driver_layer) {
         /* A static runtime is linked into the same file as its kernels. */
-        binary.file = inquiry->path ? cg_arena_copy(arena, inquiry->path)
-                                    : cg_module_path(arena, inquiry->caller);
+        binary.file = failure->path ? cg_arena_copy(arena, failure->path)
+                                    : cg_module_path(arena, failure->caller);
         read_file(binary.file, code);
         cg_coverage coverage =
             cg_coverage_of(code, facts->gpu.major * 10 + facts->gpu.minor, facts->driver_version);
@@ -43,5 +43,5 @@ void cg_ask_about_binary(cg_inquiry *inquiry) {
         return;
     if (binary.file)
         binary.package = cg_probe_package(arena, binary.file);
-    inquiry->facts.binary = binary;
+    failure->facts.binary = binary;
 }

@@ -4,4 +4,4 @@
 #include "errors/collect_facts.h"
 
 /* Fills in the inquiry's binary, given its GPU and driver. */
-void cg_ask_about_binary(cg_inquiry *inquiry);
+void cg_describe_failed_binary(cg_failure *failure);

@@ -10,9 +10,9 @@
 #include "errors/notes.h"
 #include "errors/store.h"
 
-#define MOST_REFUSALS 20
-#define MOST_ERRORS 104
-#define MOST_NOTES 24
+#define MAX_REFUSALS 20
+#define MAX_ERRORS 104
+#define MAX_NOTES 24
 
 typedef struct {
     uint64_t key;
@@ -20,17 +20,17 @@ typedef struct {
 } examined_note;
 
 static cg_lock lock;
-static cg_finding *errors[MOST_ERRORS];
+static cg_finding *errors[MAX_ERRORS];
 static atomic_size_t error_count;
 static size_t refusal_count;
-static examined_note examined[CG_MOST_FAILED_PLACES];
+static examined_note examined[CG_MAX_FAILED_PLACES];
 static size_t examined_count;
-static cg_finding *notes[MOST_NOTES]; /* those of them that count, the oldest first */
+static cg_finding *notes[MAX_NOTES]; /* those of them that count, the oldest first */
 static size_t note_count;
 static bool has_concluded;
 
 static bool store(void) {
-    cg_finding *all[MOST_ERRORS + MOST_NOTES];
+    cg_finding *all[MAX_ERRORS + MAX_NOTES];
     size_t count = 0;
     for (size_t i = 0; i < note_count; i++)
         all[count++] = notes[i];
@@ -47,7 +47,7 @@ static void print_in_turn(const cg_finding *finding, bool also_to_stderr) {
 
 static void publish(cg_finding *finding) {
     finding->severity = CG_ERROR;
-    bool has_room = error_count < MOST_ERRORS;
+    bool has_room = error_count < MAX_ERRORS;
     if (has_room)
         errors[error_count++] = finding;
     print_in_turn(finding, !store());
@@ -86,10 +86,10 @@ static bool is_among(const cg_finding *one, cg_finding *const *others, size_t co
 
 static void publish_refusal(cg_finding *finding) {
     bool is_repeat = is_among(finding, errors, error_count);
-    if (!is_repeat && refusal_count++ == MOST_REFUSALS)
-        cg_complain("more than %d places had work refused; the rest are not reported",
-                    MOST_REFUSALS);
-    if (!is_repeat && refusal_count <= MOST_REFUSALS)
+    if (!is_repeat && refusal_count++ == MAX_REFUSALS)
+        cg_print_error("more than %d places had work refused; the rest are not reported",
+                       MAX_REFUSALS);
+    if (!is_repeat && refusal_count <= MAX_REFUSALS)
         publish(finding);
     else
         cg_finding_free(finding);
@@ -118,9 +118,9 @@ static cg_finding *take_examined(uint64_t key) {
 static void examine_notes(const cg_notes *table, cg_finding **findings) {
     for (size_t i = 0; i < table->count; i++) {
         findings[i] = take_examined(table->list[i].attempt.key);
-        if (table->list[i].inquiry) {
+        if (table->list[i].failure) {
             cg_finding_free(findings[i]);
-            findings[i] = cg_examine_failure(table->list[i].inquiry);
+            findings[i] = cg_make_api_finding(table->list[i].failure);
         }
     }
     while (examined_count > 0)
@@ -133,9 +133,9 @@ static void examine_notes(const cg_notes *table, cg_finding **findings) {
 /* The newest note about each line counts. */
 static void choose_notes(const cg_notes *table, cg_finding *const *findings) {
     bool in_python = cg_is_python_process();
-    cg_finding *newest[MOST_NOTES];
+    cg_finding *newest[MAX_NOTES];
     size_t count = 0;
-    for (size_t i = table->count; i-- > 0 && count < MOST_NOTES;) {
+    for (size_t i = table->count; i-- > 0 && count < MAX_NOTES;) {
         cg_finding *one = findings[i];
         if (!one || one->severity != CG_NOTE || table->list[i].is_dropped ||
             is_among(one, newest, count))
@@ -149,7 +149,7 @@ static void choose_notes(const cg_notes *table, cg_finding *const *findings) {
 
 static void update(void) {
     cg_notes table;
-    cg_finding *findings[CG_MOST_FAILED_PLACES];
+    cg_finding *findings[CG_MAX_FAILED_PLACES];
     if (has_concluded || !cg_take_notes(&table))
         return;
     examine_notes(&table, findings);

@@ -8,31 +8,32 @@
 #include "errors/failed_binary.h"
 #include "errors/memory_users.h"
 
-void cg_complete_facts(cg_inquiry *inquiry) {
-    cg_facts *facts = &inquiry->facts;
-    cg_arena *arena = &inquiry->finding->arena;
+void cg_complete_facts(cg_failure *failure) {
+    cg_facts *facts = &failure->facts;
+    cg_arena *arena = &failure->finding->arena;
     facts->in_python = cg_is_python_process();
     facts->python_minor = cg_python_minor_version();
-    facts->log = cg_read_driver_log(inquiry->driver_log, inquiry->thread, facts->code, arena);
+    facts->log = cg_read_driver_log(failure->driver_log, failure->thread, facts->code, arena);
     if (cg_error_of(facts->code)->kind == CG_KIND_IMAGE)
-        cg_ask_about_binary(inquiry);
+        cg_describe_failed_binary(failure);
     if (facts->memory.total) {
-        cg_ask_about_other_users(inquiry);
-        cg_locate_holders(&inquiry->holders, arena, &facts->memory);
+        cg_describe_memory_users(failure);
+        cg_locate_holders(&failure->holders, arena, &facts->memory);
     }
 }
 
-cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace, cg_certainty certainty) {
-    cg_finding *finding = inquiry->finding;
-    inquiry->finding = NULL;
-    if (trace && trace->python.count)
-        inquiry->facts.python_function = trace->python.frames[0].function;
+cg_finding *cg_make_finding(cg_failure *failure, const cg_backtrace *backtrace,
+                            cg_certainty certainty) {
+    cg_finding *finding = failure->finding;
+    failure->finding = NULL;
+    if (backtrace && backtrace->python.count)
+        failure->facts.python_function = backtrace->python.frames[0].function;
     finding->certainty = certainty;
-    cg_diagnose(&inquiry->facts, finding);
-    cg_locate(finding, trace, !inquiry->skips_lines);
+    cg_diagnose(&failure->facts, finding);
+    cg_locate(finding, backtrace, !failure->skips_lines);
 
-    const cg_process *process = &inquiry->process;
-    finding->label = inquiry->label;
+    const cg_process *process = &failure->process;
+    finding->label = failure->label;
     finding->host = cg_arena_copy(&finding->arena, process->host);
     finding->time = cg_arena_copy(&finding->arena, process->time);
     finding->pid = process->pid;
@@ -42,7 +43,7 @@ cg_finding *cg_end_inquiry(cg_inquiry *inquiry, const cg_trace *trace, cg_certai
     return finding;
 }
 
-void cg_say_report_is_lost(void) {
+void cg_print_report_is_lost(void) {
     static char text[] = "cudaguard: a CUDA call failed, but cannot be reported: this process has "
                          "run out of memory or threads\n";
     static atomic_bool was_said;

@@ -1,32 +1,32 @@
 #include "errors/memory_users.h"
 
 /* At exit the context may be gone already, and this process with it from NVML's list. */
-static bool still_has_context(const cg_inquiry *inquiry) {
+static bool still_has_context(const cg_failure *failure) {
     unsigned flags;
     int active = 0;
-    if (!cg_is_primary(inquiry->context))
-        return inquiry->context->handle != NULL;
-    return CG_DRIVER_OK(&inquiry->driver, cuDevicePrimaryCtxGetState, inquiry->context->gpu, &flags,
+    if (!cg_is_primary(failure->context))
+        return failure->context->handle != NULL;
+    return CG_DRIVER_OK(&failure->driver, cuDevicePrimaryCtxGetState, failure->context->gpu, &flags,
                         &active) &&
            active;
 }
 
 /* In a container NVML gives the host's pids. Then any entry that is large enough may be this one.
  */
-static bool may_be_own(const struct cg_gpu_user *user, const cg_inquiry *inquiry, bool by_pid) {
-    return by_pid ? user->pid == inquiry->process.pid
-                  : user->bytes == 0 || user->bytes >= inquiry->facts.memory.held;
+static bool may_be_own(const struct cg_gpu_user *user, const cg_failure *failure, bool by_pid) {
+    return by_pid ? user->pid == failure->process.pid
+                  : user->bytes == 0 || user->bytes >= failure->facts.memory.held;
 }
 
 /* Leaves only those that are surely others. Returns how many it took out, and the last of them. */
-static size_t take_own_entries(cg_gpu_users *all, const cg_inquiry *inquiry, size_t *own_bytes) {
-    bool by_pid = !still_has_context(inquiry);
+static size_t take_own_entries(cg_gpu_users *all, const cg_failure *failure, size_t *own_bytes) {
+    bool by_pid = !still_has_context(failure);
     for (size_t i = 0; i < all->count; i++)
-        by_pid |= all->users[i].pid == inquiry->process.pid;
+        by_pid |= all->users[i].pid == failure->process.pid;
     size_t kept = 0;
     size_t taken = 0;
     for (size_t i = 0; i < all->count; i++) {
-        if (may_be_own(&all->users[i], inquiry, by_pid) || (!by_pid && all->count == 1)) {
+        if (may_be_own(&all->users[i], failure, by_pid) || (!by_pid && all->count == 1)) {
             *own_bytes = all->users[i].bytes;
             taken++;
         } else if (all->users[i].bytes) {
@@ -43,19 +43,19 @@ static void divide(cg_memory_facts *memory) {
     memory->knows_others = !memory->held_is_partial || memory->others <= memory->total / 10;
 }
 
-void cg_ask_about_other_users(cg_inquiry *inquiry) {
-    cg_arena *arena = &inquiry->finding->arena;
-    cg_memory_facts *memory = &inquiry->facts.memory;
+void cg_describe_memory_users(cg_failure *failure) {
+    cg_arena *arena = &failure->finding->arena;
+    cg_memory_facts *memory = &failure->facts.memory;
     divide(memory);
     /* Starting NVML is slow, and pointless where little is unaccounted for. */
     bool matters = memory->others > memory->total / 10;
     cg_gpu_users *all = matters ? cg_arena_alloc(arena, sizeof *all) : NULL;
     if (!all)
         return;
-    cg_probe_gpu_users(inquiry->facts.gpu.bus, arena, all);
+    cg_probe_gpu_users(failure->facts.gpu.bus, arena, all);
     size_t own_bytes = 0;
     /* A smaller figure shows that memory has been freed since the failure. */
-    if (take_own_entries(all, inquiry, &own_bytes) == 1 && own_bytes && own_bytes >= memory->held) {
+    if (take_own_entries(all, failure, &own_bytes) == 1 && own_bytes && own_bytes >= memory->held) {
         memory->held = own_bytes;
         memory->held_is_partial = false;
         divide(memory);

@@ -4,4 +4,4 @@
 #include "errors/collect_facts.h"
 
 /* Fills in the inquiry's memory facts, given its own figures. For the reporter thread. */
-void cg_ask_about_other_users(cg_inquiry *inquiry);
+void cg_describe_memory_users(cg_failure *failure);

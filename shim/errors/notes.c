@@ -4,15 +4,15 @@
 
 #include "core/base/lock.h"
 
-#define MOST_RETIRED_KEYS 1024
-#define LOCK_PATIENCE (2 * CG_SECOND)
+#define MAX_RETIRED_KEYS 1024
+#define LOCK_TIMEOUT (2 * CG_SECOND)
 
 CG_READ_MOSTLY atomic_int cg_fresh_notes;
 
 static cg_lock lock;
 static cg_notes notes;
 static atomic_uint_fast64_t failures;
-static uint64_t retired_keys[MOST_RETIRED_KEYS];
+static uint64_t retired_keys[MAX_RETIRED_KEYS];
 static size_t retired_count;
 
 static cg_note *find_note(uint64_t key) {
@@ -23,7 +23,7 @@ static cg_note *find_note(uint64_t key) {
 }
 
 static bool is_retired(uint64_t key) {
-    for (size_t i = 0; i < retired_count && i < MOST_RETIRED_KEYS; i++)
+    for (size_t i = 0; i < retired_count && i < MAX_RETIRED_KEYS; i++)
         if (retired_keys[i] == key)
             return true;
     return false;
@@ -39,8 +39,8 @@ static void make_fresh(cg_note *note, cg_attempt attempt) {
 
 static void remove_note(cg_note *note) {
     cg_fresh_notes -= note->is_fresh;
-    cg_free_inquiry(note->inquiry);
-    cg_release_trace(note->trace);
+    cg_free_failure(note->failure);
+    cg_release_backtrace(note->backtrace);
     *note = notes.list[--notes.count];
 }
 
@@ -48,13 +48,13 @@ static cg_note *new_note(void) {
     cg_note *oldest = notes.list;
     for (cg_note *one = notes.list; one < notes.list + notes.count; one++)
         oldest = one->order < oldest->order ? one : oldest;
-    if (notes.count == CG_MOST_FAILED_PLACES)
+    if (notes.count == CG_MAX_FAILED_PLACES)
         remove_note(oldest);
     notes.list[notes.count] = (cg_note){0};
     return &notes.list[notes.count++];
 }
 
-cg_note_change cg_renew_note(cg_attempt attempt, cg_trace **trace) {
+cg_note_change cg_renew_note(cg_attempt attempt, cg_backtrace **backtrace) {
     cg_lock_take(&lock);
     cg_note *note = find_note(attempt.key);
     cg_note_change change = !note ? (is_retired(attempt.key) ? CG_NO_CHANGE : CG_NEW_NOTE)
@@ -64,23 +64,23 @@ cg_note_change cg_renew_note(cg_attempt attempt, cg_trace **trace) {
     if (note)
         make_fresh(note, attempt);
     if (note && attempt.is_allocation)
-        *trace = cg_share_trace(note->trace);
+        *backtrace = cg_retain_backtrace(note->backtrace);
     cg_lock_release(&lock);
     return change;
 }
 
-void cg_add_note_of(cg_attempt attempt, cg_inquiry *inquiry) {
+void cg_add_note_of(cg_attempt attempt, cg_failure *failure) {
     cg_lock_take(&lock);
     cg_note *note = find_note(attempt.key);
     if (!note) {
         note = new_note();
-        note->trace = cg_share_trace(inquiry->trace);
+        note->backtrace = cg_retain_backtrace(failure->backtrace);
         make_fresh(note, attempt);
     }
-    cg_inquiry *replaced = note->inquiry;
-    note->inquiry = inquiry;
+    cg_failure *replaced = note->failure;
+    note->failure = failure;
     cg_lock_release(&lock);
-    cg_free_inquiry(replaced);
+    cg_free_failure(replaced);
 }
 
 bool cg_has_notes(void) {
@@ -119,13 +119,13 @@ static int oldest_first(const void *left, const void *right) {
 
 bool cg_take_notes(cg_notes *copy) {
     for (uint64_t start = cg_now(); !cg_lock_try(&lock); cg_sleep(10 * CG_MICROSECOND))
-        if (cg_now() - start > LOCK_PATIENCE)
+        if (cg_now() - start > LOCK_TIMEOUT)
             return false;
     copy->count = notes.count;
     for (size_t i = 0; i < notes.count; i++) {
         copy->list[i] = notes.list[i];
         /* The facts of a dropped one are not worth examining, unless it comes back. */
-        (notes.list[i].is_dropped ? copy : &notes)->list[i].inquiry = NULL;
+        (notes.list[i].is_dropped ? copy : &notes)->list[i].failure = NULL;
     }
     cg_lock_release(&lock);
     qsort(copy->list, copy->count, sizeof *copy->list, oldest_first);
@@ -137,7 +137,7 @@ void cg_retire_note(uint64_t key) {
     cg_note *note = find_note(key);
     if (note)
         remove_note(note);
-    retired_keys[retired_count++ % MOST_RETIRED_KEYS] = key;
+    retired_keys[retired_count++ % MAX_RETIRED_KEYS] = key;
     cg_lock_release(&lock);
 }
 

@@ -5,7 +5,7 @@
 
 #include "errors/collect_facts.h"
 
-#define CG_MOST_FAILED_PLACES 128
+#define CG_MAX_FAILED_PLACES 128
 
 /* A call, as far as it matters for telling a repeat or a retry. */
 typedef struct {
@@ -18,12 +18,12 @@ typedef struct {
 typedef struct {
     cg_attempt attempt;
     uint64_t order;      /* of its latest failure */
-    cg_inquiry *inquiry; /* NULL once the reporter has it */
+    cg_failure *failure; /* NULL once the reporter has it */
     bool is_fresh;       /* no GPU work has succeeded since */
     bool is_dropped;     /* a retry has, but a program that retries once will do so again */
 
     /* Private. */
-    cg_trace *trace;
+    cg_backtrace *backtrace;
     bool has_settled;
 } cg_note;
 
@@ -38,10 +38,10 @@ typedef enum {
 
 /* Makes the note of this key fresh again. CG_NEW_NOTE says that there is none. For an allocation,
  * also gives a reference to its trace. */
-cg_note_change cg_renew_note(cg_attempt attempt, cg_trace **trace);
+cg_note_change cg_renew_note(cg_attempt attempt, cg_backtrace **backtrace);
 
 /* Takes over the inquiry. It replaces the facts of a note with the same key. */
-void cg_add_note_of(cg_attempt attempt, cg_inquiry *inquiry);
+void cg_add_note_of(cg_attempt attempt, cg_failure *failure);
 
 extern atomic_int cg_fresh_notes;
 CG_INLINE bool cg_has_fresh_notes(void) {
@@ -54,7 +54,7 @@ bool cg_has_notes(void);
 cg_note_change cg_settle_notes(cg_attempt success, bool is_work);
 
 typedef struct {
-    cg_note list[CG_MOST_FAILED_PLACES];
+    cg_note list[CG_MAX_FAILED_PLACES];
     size_t count;
 } cg_notes;
 

@@ -5,7 +5,7 @@
 #include "core/base/settings.h"
 #include "core/report/names.h"
 
-#define LONGEST_NAME 500
+#define MAX_NAME_LENGTH 500
 
 static const char *const test_callers[] = {"pytest_pyfunc_call", "_callTestMethod", NULL};
 
@@ -15,7 +15,7 @@ const char *cg_current_test(cg_arena *arena) {
     if (!phase || phase < value + 2)
         return NULL;
     size_t length = (size_t)(phase - value) - 1;
-    return cg_arena_copy_part(arena, value, length < LONGEST_NAME ? length : LONGEST_NAME);
+    return cg_arena_copy_part(arena, value, length < MAX_NAME_LENGTH ? length : MAX_NAME_LENGTH);
 }
 
 static const char *name_of(cg_arena *arena, const cg_frame *test, const char *current) {

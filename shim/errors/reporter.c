@@ -8,10 +8,10 @@
 #include "errors/make_finding.h"
 #include "state/start.h"
 
-#define SHORTEST_REST (20 * CG_MILLISECOND)
+#define MIN_REST (20 * CG_MILLISECOND)
 #define REST_FOR_WORK 10     /* so it uses a tenth of a processor at most */
 #define TIME_FOR_WAITING 100 /* so waits for repeats cost a job 1% at most */
-#define EXIT_PATIENCE (2 * CG_SECOND)
+#define EXIT_TIMEOUT (2 * CG_SECOND)
 
 static atomic_bool is_running, has_work, is_working, must_hurry;
 static atomic_int reporting_process;
@@ -30,7 +30,7 @@ static void *keep_updating(void *unused) {
             has_work = false;
             cg_update_findings();
             is_working = false;
-            uint64_t end = cg_now() + SHORTEST_REST + (cg_now() - start) * REST_FOR_WORK;
+            uint64_t end = cg_now() + MIN_REST + (cg_now() - start) * REST_FOR_WORK;
             while (!must_hurry && cg_now() < end)
                 cg_sleep(5 * CG_MILLISECOND);
         }
@@ -44,13 +44,13 @@ static void report_soon(void) {
     if (atomic_exchange(&is_running, true))
         return;
     reporting_process = getpid();
-    if (cg_run_on_own_thread(keep_updating, NULL, 0) == CG_NOT_STARTED)
+    if (cg_run_on_worker_thread(keep_updating, NULL, 0) == CG_NOT_STARTED)
         is_running = false;
 }
 
 void cg_report_now(void) {
-    if (cg_run_on_own_thread(update, NULL, CG_REPORT_PATIENCE) == CG_NOT_STARTED)
-        cg_say_report_is_lost();
+    if (cg_run_on_worker_thread(update, NULL, CG_REPORT_TIMEOUT) == CG_NOT_STARTED)
+        cg_print_report_is_lost();
 }
 
 /* Native code often aborts at once after a failure, which would leave no time to store it. Python
@@ -72,7 +72,7 @@ void cg_report_change(cg_note_change change) {
         return;
     }
     uint64_t start = cg_now();
-    cg_run_on_own_thread(update, NULL, CG_REPORT_PATIENCE);
+    cg_run_on_worker_thread(update, NULL, CG_REPORT_TIMEOUT);
     if (change == CG_CHANGED_AGAIN)
         next_wait = cg_now() + (cg_now() - start) * TIME_FOR_WAITING;
 }
@@ -82,7 +82,7 @@ void cg_await_reporter(void) {
         return;
     must_hurry = true;
     for (uint64_t start = cg_now();
-         is_running && (has_work || is_working) && cg_now() - start < EXIT_PATIENCE;)
+         is_running && (has_work || is_working) && cg_now() - start < EXIT_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
 }
 
@@ -94,7 +94,7 @@ static void *conclude(void *status) {
 void cg_report_at_exit(int status) {
     bool notes_matter = cg_has_notes() && (status != 0 || cg_get_settings()->out);
     if (notes_matter || cg_has_errors())
-        cg_run_on_own_thread(conclude, (void *)(intptr_t)status, CG_REPORT_PATIENCE);
+        cg_run_on_worker_thread(conclude, (void *)(intptr_t)status, CG_REPORT_TIMEOUT);
 }
 
 void cg_reporter_after_fork(void) {

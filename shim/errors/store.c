@@ -36,7 +36,7 @@ bool cg_store_findings(cg_finding *const *findings, size_t count) {
     for (size_t i = 0; i < count && !stored && !complained; i++) {
         complained = findings[i]->severity == CG_ERROR;
         if (complained)
-            cg_complain("cannot write to CUDAGUARD_OUT=%s: %m", folder);
+            cg_print_error("cannot write to CUDAGUARD_OUT=%s: %m", folder);
     }
     cg_buffer_free(&json);
     return stored;

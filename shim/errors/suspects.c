@@ -5,16 +5,16 @@
 #include "core/stack/user_frame.h"
 #include "state/streams.h"
 
-#define FLIGHT_PATIENCE (500 * CG_MILLISECOND)
+#define FLIGHT_TIMEOUT (500 * CG_MILLISECOND)
 #define TIME_FOR_LINES (3 * CG_SECOND) /* less than other threads wait for a report */
 
-static cg_assertion_fit fit_of(const cg_lineup *all, const char *kernel) {
+static cg_assertion_fit fit_of(const cg_suspect_list *all, const char *kernel) {
     return all->facts->code == CG_ERROR_ASSERT ? cg_fit_assertion(&all->facts->assertion, kernel)
                                                : CG_UNRELATED;
 }
 
 /* A replay's kernel is named only if it is the graph's one kernel, or the assertion's. */
-static void look_into_graph(cg_lineup *all, cg_open_suspect *replay) {
+static void look_into_graph(cg_suspect_list *all, cg_pending_suspect *replay) {
     bool complete;
     size_t count = cg_list_captured((uint32_t)replay->record->graph, all->captured, &complete);
     size_t matches = 0;
@@ -26,7 +26,7 @@ static void look_into_graph(cg_lineup *all, cg_open_suspect *replay) {
         replay->fit = fit > replay->fit ? fit : replay->fit;
         if ((fit == CG_NAMED || (count == 1 && complete)) && matches++ == 0) {
             replay->name = cg_arena_copy(all->arena, name);
-            replay->captured_at = all->captured[i].trace;
+            replay->captured_at = all->captured[i].backtrace;
         }
         cg_arena_free(&scratch);
     }
@@ -41,12 +41,12 @@ static bool only_kernels_cause(int code) {
     return code == CG_ERROR_ASSERT || (code >= FIRST_CODE_FAULT && code <= LAST_CODE_FAULT);
 }
 
-static void add_suspect(cg_lineup *all, cg_open_suspect suspect) {
+static void add_suspect(cg_suspect_list *all, cg_pending_suspect suspect) {
     if (suspect.is_copy && only_kernels_cause(all->facts->code))
         return;
     suspect.is_elsewhere = all->lost->first && suspect.context != all->lost->first;
     for (size_t i = 0; i < all->count; i++) {
-        cg_open_suspect *other = &all->suspects[i];
+        cg_pending_suspect *other = &all->suspects[i];
         if (suspect.record && other->record == suspect.record) {
             /* The same site, on another stream or thread. */
             if (other->is_elsewhere && !suspect.is_elsewhere) {
@@ -58,7 +58,7 @@ static void add_suspect(cg_lineup *all, cg_open_suspect suspect) {
         if (suspect.kernel && other->kernel == suspect.kernel)
             suspect.name = other->name;
     }
-    if (all->count == CG_MOST_SUSPECTS) {
+    if (all->count == CG_MAX_SUSPECTS) {
         all->has_dropped = true;
         return;
     }
@@ -66,72 +66,72 @@ static void add_suspect(cg_lineup *all, cg_open_suspect suspect) {
         suspect.name = cg_demangle(all->arena, suspect.kernel->name);
     suspect.is_opaque = !suspect.kernel;
     suspect.fit = fit_of(all, suspect.name);
-    suspect.trace = cg_read_trace(cg_own_view(), suspect.record);
+    suspect.backtrace = cg_read_backtrace(cg_own_reader(), suspect.record);
     if (suspect.record && suspect.record->graph)
         look_into_graph(all, &suspect);
     all->suspects[all->count++] = suspect;
 }
 
-static bool may_be_lost(const cg_lineup *all, const void *handle) {
+static bool may_be_lost(const cg_suspect_list *all, const void *handle) {
     const cg_context *context = cg_find_context(handle);
     return !context || all->lost->has[context - cg_contexts];
 }
 
-static bool is_flying(const cg_lineup *all, const cg_thread *thread, uint64_t flight) {
+static bool is_flying(const cg_suspect_list *all, const cg_thread *thread, uint64_t flight) {
     return may_be_lost(all, thread->flight_context) && thread->flight == flight;
 }
 
 /* Threads that are waiting for a launch see the fault too, and then put that launch on record. */
-static void gather_flights(cg_lineup *all) {
+static void gather_flights(cg_suspect_list *all) {
     uint64_t start = cg_now();
     for (cg_thread *thread = cg_first_thread(); thread; thread = thread->next) {
         uint64_t flight = thread->flight;
         if (!(flight & 1))
             continue;
-        while (is_flying(all, thread, flight) && cg_now() - start < FLIGHT_PATIENCE)
+        while (is_flying(all, thread, flight) && cg_now() - start < FLIGHT_TIMEOUT)
             cg_sleep(200 * CG_MICROSECOND);
         if (is_flying(all, thread, flight))
-            add_suspect(all, (cg_open_suspect){.kernel = thread->flight_kernel,
-                                               .is_copy = thread->flight_is_copy});
+            add_suspect(all, (cg_pending_suspect){.kernel = thread->flight_kernel,
+                                                  .is_copy = thread->flight_is_copy});
     }
 }
 
-static void gather_records(cg_lineup *all) {
-    cg_journal_view journal = cg_own_view();
+static void gather_records(cg_suspect_list *all) {
+    cg_journal_reader journal = cg_own_reader();
     size_t count;
-    cg_open_launch *open = cg_list_open_launches(journal, &count);
+    cg_pending_launch *open = cg_list_pending_launches(journal, &count);
     all->has_dropped |= !open || cg_some_thread_unwatched();
     for (size_t i = 0; open && i < count; i++) {
         const cg_site_item *record = open[i].site;
         void *its_context = cg_context_of_stream(open[i].stream);
         if (!record || !may_be_lost(all, its_context))
             continue;
-        cg_open_suspect suspect = {.record = record,
-                                   .kernel = (const cg_kernel *)record->kernel,
-                                   .ticket = open[i].ticket,
-                                   .context = cg_find_context(its_context),
-                                   .is_copy =
-                                       ((const cg_hook *)record->hook)->role == CG_ROLE_COPY};
+        cg_pending_suspect suspect = {.record = record,
+                                      .kernel = (const cg_kernel *)record->kernel,
+                                      .sequence = open[i].sequence,
+                                      .context = cg_find_context(its_context),
+                                      .is_copy =
+                                          ((const cg_hook *)record->hook)->role == CG_ROLE_COPY};
         /* Its long doubles need more alignment than an item has. */
-        const void *values = cg_view_item(journal, record->values, sizeof suspect.values);
+        const void *values = cg_read_item(journal, record->values, sizeof suspect.values);
         if (values)
             memcpy(&suspect.values, values, sizeof suspect.values);
         add_suspect(all, suspect);
     }
     free(open);
     /* Read last, so that a launch that was pushed out meanwhile has left its mark. */
-    for (uint32_t i = 0; i < CG_MOST_STREAMS; i++) {
+    for (uint32_t i = 0; i < CG_MAX_STREAMS; i++) {
         const cg_stream_marks *marks = &journal.header->streams[i];
         void *context = cg_context_of_stream(i);
-        all->has_skipped |= cg_is_open(marks, marks->skipped) && may_be_lost(all, context);
-        all->has_dropped |= cg_is_open(marks, marks->dropped) && may_be_lost(all, context);
+        all->has_skipped |= cg_is_pending(marks, marks->skipped) && may_be_lost(all, context);
+        all->has_dropped |= cg_is_pending(marks, marks->dropped) && may_be_lost(all, context);
     }
 }
 
-static int rank_of(const cg_open_suspect *one) {
+static int rank_of(const cg_pending_suspect *one) {
     /* The weightiest comes first. */
     const bool merits[] = {one->values.state == CG_VALUES_BAD,
-                           one->trace != NULL,
+                           one->backtrace != NULL,
                            !one->is_elsewhere,
                            !one->is_copy,
                            !(one->kernel && one->kernel->communicates),
@@ -143,15 +143,15 @@ static int rank_of(const cg_open_suspect *one) {
 }
 
 static int best_first(const void *left, const void *right) {
-    const cg_open_suspect *a = left;
-    const cg_open_suspect *b = right;
+    const cg_pending_suspect *a = left;
+    const cg_pending_suspect *b = right;
     if (rank_of(a) != rank_of(b))
         return rank_of(b) - rank_of(a);
-    return (a->ticket < b->ticket) - (a->ticket > b->ticket);
+    return (a->sequence < b->sequence) - (a->sequence > b->sequence);
 }
 
 /* An assertion that names a kernel clears the launches that are known to be of other kernels. */
-static void narrow_down(cg_lineup *all) {
+static void narrow_down(cg_suspect_list *all) {
     qsort(all->suspects, all->count, sizeof *all->suspects, best_first);
     if (all->count == 0 || all->suspects[0].fit != CG_NAMED)
         return;
@@ -164,43 +164,46 @@ static void narrow_down(cg_lineup *all) {
         if (all->suspects[i].fit == CG_NAMED || all->suspects[i].is_opaque || has_several)
             all->suspects[kept++] = all->suspects[i];
         else
-            cg_release_trace(all->suspects[i].trace);
+            cg_release_backtrace(all->suspects[i].backtrace);
     }
     all->count = kept;
 }
 
-static bool is_same_launch(const cg_open_suspect *a, const cg_open_suspect *b) {
-    if (!a->trace || !b->trace || a->kernel != b->kernel || a->record->graph != b->record->graph)
+static bool is_same_launch(const cg_pending_suspect *a, const cg_pending_suspect *b) {
+    if (!a->backtrace || !b->backtrace || a->kernel != b->kernel ||
+        a->record->graph != b->record->graph)
         return false;
     /* One native line may serve many Python lines, and the report names both. */
-    bool is_only_line = !a->site.module || (!a->trace->python.count && !b->trace->python.count);
-    return a->trace->hash == b->trace->hash ||
+    bool is_only_line =
+        !a->site.module || (!a->backtrace->python.count && !b->backtrace->python.count);
+    return a->backtrace->hash == b->backtrace->hash ||
            (a->site.file && is_only_line && cg_is_same_place(&a->site, &b->site));
 }
 
-static void merge_by_line(cg_lineup *all) {
+static void merge_by_line(cg_suspect_list *all) {
     uint64_t start = cg_now();
     size_t kept = 0;
     for (size_t i = 0; i < all->count; i++) {
-        cg_open_suspect one = all->suspects[i];
+        cg_pending_suspect one = all->suspects[i];
         one.site = cg_now() - start < TIME_FOR_LINES
-                       ? cg_site_of(all->arena, one.trace, one.name, true)
-                       : cg_rough_site_of(all->arena, one.trace);
-        cg_open_suspect *same = all->suspects;
+                       ? cg_site_of(all->arena, one.backtrace, one.name, true)
+                       : cg_rough_site_of(all->arena, one.backtrace);
+        cg_pending_suspect *same = all->suspects;
         while (same < all->suspects + kept && !is_same_launch(same, &one))
             same++;
         if (same == all->suspects + kept) {
             all->suspects[kept++] = one;
             continue;
         }
-        same->has_other_paths |= same->trace->hash != one.trace->hash;
-        cg_release_trace(one.trace);
+        same->has_other_paths |= same->backtrace->hash != one.backtrace->hash;
+        cg_release_backtrace(one.backtrace);
     }
     all->count = kept;
 }
 
-cg_lineup *cg_line_up(const cg_facts *facts, const cg_lost_contexts *lost, cg_arena *arena) {
-    cg_lineup *all = calloc(1, sizeof *all);
+cg_suspect_list *cg_find_suspects(const cg_facts *facts, const cg_lost_contexts *lost,
+                                  cg_arena *arena) {
+    cg_suspect_list *all = calloc(1, sizeof *all);
     if (!all)
         return NULL;
     all->arena = arena;
@@ -215,8 +218,8 @@ cg_lineup *cg_line_up(const cg_facts *facts, const cg_lost_contexts *lost, cg_ar
     return all;
 }
 
-void cg_free_lineup(cg_lineup *all) {
+void cg_free_suspects(cg_suspect_list *all) {
     for (size_t i = 0; i < all->count; i++)
-        cg_release_trace(all->suspects[i].trace);
+        cg_release_backtrace(all->suspects[i].backtrace);
     free(all);
 }

@@ -19,21 +19,21 @@ static void before(cg_call *call) {
     case CG_ROLE_COPY:
     case CG_ROLE_WAIT_STREAM:
     case CG_ROLE_WAIT_DEVICE:
-        call->ticket = cg_take_ticket();
+        call->sequence = cg_next_sequence();
         break;
     case CG_ROLE_RECORD_EVENT:
         cg_before_event_record(call);
         break;
     case CG_ROLE_WAIT_EVENT:
-    case CG_ROLE_AWAIT_EVENT:
+    case CG_ROLE_STREAM_WAIT_EVENT:
         cg_before_event_wait(call);
         break;
     /* These come before the call, after which another thread may be given the same handle. */
-    case CG_ROLE_DROP_EVENT:
+    case CG_ROLE_DESTROY_EVENT:
         cg_forget_event(call->handle);
         break;
-    case CG_ROLE_DROP_STREAM:
-        cg_orphan_stream(cg_find_stream(call->thread, cg_stream_of(call)));
+    case CG_ROLE_DESTROY_STREAM:
+        cg_detach_stream(cg_find_stream(call->thread, cg_stream_of(call)));
         break;
     case CG_ROLE_FREE:
         cg_track_free(call->handle);
@@ -41,18 +41,18 @@ static void before(cg_call *call) {
     case CG_ROLE_UNMAP:
         cg_track_unmapping(call->address, call->bytes);
         break;
-    case CG_ROLE_DROP_GRAPH:
+    case CG_ROLE_DESTROY_GRAPH:
         cg_forget_graph(call->handle);
         break;
     case CG_ROLE_HOLD:
-        call->ticket = cg_last_ticket();
+        call->sequence = cg_last_sequence();
         break;
     case CG_ROLE_BEGIN_CAPTURE:
         cg_gate_close(&cg_capture_gate);
-        cg_open_captures++;
+        cg_active_captures++;
         break;
     case CG_ROLE_END_CAPTURE:
-        call->ticket = cg_capture_id(cg_driver_of(call), cg_stream_of(call).handle);
+        call->sequence = cg_capture_id(cg_driver_of(call), cg_stream_of(call).handle);
         break;
     default:
         break;
@@ -78,7 +78,7 @@ int cg_launch_leave(cg_call *call, int status) {
 }
 
 void cg_call_enter(cg_call *call) {
-    cg_thread *thread = call->thread = cg_own_thread;
+    cg_thread *thread = call->thread = cg_current_thread;
     if (!thread)
         return;
     call->faults_before = call->was_quiet ? 0 : cg_count_faults();
@@ -110,10 +110,10 @@ static void learn_names(const cg_call *call) {
     case CG_ROLE_ALIAS:
         cg_alias_kernel(*call->out, call->out_kind, call->kernel);
         break;
-    case CG_ROLE_MAKE_CONTEXT:
+    case CG_ROLE_CREATE_CONTEXT:
         cg_add_context(*call->out, *call->ordinal);
         break;
-    case CG_ROLE_MAKE_GREEN_CONTEXT:
+    case CG_ROLE_CREATE_GREEN_CONTEXT:
         cg_add_green_context(cg_driver_of(call), *call->out, *call->ordinal);
         break;
     case CG_ROLE_RESET:
@@ -128,21 +128,23 @@ static void learn_names(const cg_call *call) {
 static void after_success(cg_call *call) {
     switch (call->hook->role) {
     case CG_ROLE_WAIT_STREAM:
-        if (call->ticket)
-            cg_close_stream(cg_find_stream(call->thread, cg_stream_of(call)), call->ticket);
+        if (call->sequence)
+            cg_complete_stream(cg_find_stream(call->thread, cg_stream_of(call)), call->sequence);
         break;
     case CG_ROLE_COPY:
-        if (call->ticket && call->blocks)
-            cg_close_behind_copy(cg_follow_stream(call->thread, cg_stream_of(call)), call->ticket);
+        if (call->sequence && call->blocks)
+            cg_complete_behind_copy(cg_track_stream(call->thread, cg_stream_of(call)),
+                                    call->sequence);
         break;
     case CG_ROLE_WAIT_EVENT:
-    case CG_ROLE_AWAIT_EVENT:
+    case CG_ROLE_STREAM_WAIT_EVENT:
         cg_after_event_wait(call);
         break;
     case CG_ROLE_WAIT_DEVICE:
-        if (call->ticket)
-            cg_close_context(call->handle ? call->handle : cg_current_context(cg_driver_of(call)),
-                             call->ticket);
+        if (call->sequence)
+            cg_complete_context(call->handle ? call->handle
+                                             : cg_current_context(cg_driver_of(call)),
+                                call->sequence);
         break;
     case CG_ROLE_HOLD:
         cg_after_hold(call);
@@ -160,7 +162,7 @@ static void after_success(cg_call *call) {
         break;
     case CG_ROLE_END_CAPTURE:
         if (call->out)
-            cg_record_graph(cg_driver_of(call), *call->out, call->ticket);
+            cg_record_graph(cg_driver_of(call), *call->out, call->sequence);
         break;
     case CG_ROLE_INSTANTIATE:
         cg_record_executable(cg_driver_of(call), call->out ? *call->out : (void *)call->kernel,
@@ -169,11 +171,12 @@ static void after_success(cg_call *call) {
     default:
         break;
     }
-    cg_call_succeeded(call);
+    cg_handle_success(call);
 }
 
 static bool has_ended(const cg_call *end_capture, int status) {
-    return end_capture->ticket && (status == CG_SUCCESS || status == CG_ERROR_CAPTURE_INVALIDATED);
+    return end_capture->sequence &&
+           (status == CG_SUCCESS || status == CG_ERROR_CAPTURE_INVALIDATED);
 }
 
 /* A call that passes both layers is dealt with once, in the outer. */
@@ -183,13 +186,13 @@ static int after(cg_call *call, int status) {
         cg_gate_open(&cg_capture_gate);
     if (role == CG_ROLE_BEGIN_CAPTURE ? status != CG_SUCCESS
                                       : role == CG_ROLE_END_CAPTURE && has_ended(call, status))
-        cg_open_captures -= cg_open_captures > 0;
+        cg_active_captures -= cg_active_captures > 0;
     if (role == CG_ROLE_RECORD_EVENT)
         cg_after_event_record(call, status == CG_SUCCESS);
     if (status == CG_SUCCESS)
         after_success(call);
     else
-        cg_call_failed(call, status);
+        cg_handle_api_error(call, status);
     return status;
 }
 

@@ -43,12 +43,12 @@ static void in_child(void) {
     cg_events_after_fork();
     cg_graphs_after_fork();
     cg_allocations_after_fork();
-    cg_assertion_tap_after_fork();
+    cg_assertion_capture_after_fork();
     cg_start_after_fork();
     cg_contexts_after_fork();
     cg_pinning_after_fork();
-    cg_faults_after_fork();
-    cg_failures_after_fork();
+    cg_device_faults_after_fork();
+    cg_api_errors_after_fork();
     cg_notes_after_fork();
     cg_findings_after_fork();
     cg_reporter_after_fork();

@@ -17,7 +17,7 @@ static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result)
         return result;
     }
     int status = cg_call_leave(call, (int)result);
-    if (role == CG_ROLE_LOOK_UP && status == CG_SUCCESS && call->out)
+    if (role == CG_ROLE_LOOKUP && status == CG_SUCCESS && call->out)
         *call->out = cg_wrap_driver_function(call->name, *call->out);
     return status;
 }

@@ -21,17 +21,17 @@ typedef enum {
 } plan;
 
 static bool is_replay(const cg_call *call) {
-    return call->hook->role == CG_ROLE_REPLAY;
+    return call->hook->role == CG_ROLE_GRAPH_LAUNCH;
 }
 
 static bool is_copy(const cg_call *call) {
     return call->hook->role == CG_ROLE_COPY;
 }
 
-static cg_patience *patience_for(const cg_call *call) {
-    static cg_patience for_copies;
-    static cg_patience for_unnamed_kernels;
-    return call->launched  ? &call->launched->patience
+static cg_backoff *backoff_for(const cg_call *call) {
+    static cg_backoff for_copies;
+    static cg_backoff for_unnamed_kernels;
+    return call->launched  ? &call->launched->backoff
            : is_copy(call) ? &for_copies
                            : &for_unnamed_kernels;
 }
@@ -40,33 +40,33 @@ static bool may_block(const cg_call *call) {
     /* That takes a lock, and matters only to a wait. */
     if (is_replay(call))
         return call->plan != PLAN_RECORD && cg_graph_may_block(call->handle);
-    return (call->launched && call->launched->may_block) || cg_is_exhausted(patience_for(call));
+    return (call->launched && call->launched->may_block) || cg_is_backing_off(backoff_for(call));
 }
 
 static void count_timeout(const cg_call *call) {
     if (is_replay(call))
         cg_count_graph_timeout(call->handle);
     else
-        cg_count_timeout(patience_for(call));
+        cg_count_timeout(backoff_for(call));
 }
 
 /* Waiting for a launch says something about it only if its stream was idle. A stream that may be
  * blocked gets one query, so that no time-out is paid twice. */
 static plan clear_stream(const cg_call *call, plan wanted) {
-    if (!cg_may_have_open_launches())
+    if (!cg_may_have_pending_work())
         return wanted;
     cg_stream stream = cg_stream_of(call);
     cg_stream_record *record = stream.context ? cg_find_stream(call->thread, stream) : NULL;
-    if (!record || !cg_is_open(cg_marks_of(record), record->latest))
+    if (!record || !cg_is_pending(cg_marks_of(record), record->latest))
         return wanted;
-    bool patient = wanted == PLAN_WAIT && !cg_is_open(cg_marks_of(record), record->blocked);
-    uint64_t ticket = cg_take_ticket();
+    bool patient = wanted == PLAN_WAIT && !cg_is_pending(cg_marks_of(record), record->blocked);
+    uint64_t sequence = cg_next_sequence();
     int status = cg_wait_for_stream(cg_driver_of(call), stream.handle,
                                     patient ? cg_get_settings()->wait_limit : 0);
     if (status == CG_SUCCESS)
-        cg_close_stream(record, ticket);
+        cg_complete_stream(record, sequence);
     else if (cg_is_sticky(status))
-        cg_fault_surfaced(call, status, false);
+        cg_handle_device_fault(call, status, false);
     if (status == CG_ERROR_NOT_READY && patient)
         count_timeout(call);
     return status == CG_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
@@ -74,11 +74,11 @@ static plan clear_stream(const cg_call *call, plan wanted) {
 
 /* An idle stream's next work can still wait for another stream, by way of the legacy one. */
 static bool is_behind_hold(const cg_call *call) {
-    if (!cg_has_open_holds())
+    if (!cg_has_pending_holds())
         return false;
     cg_stream stream = cg_stream_of(call);
     return stream.context && !cg_capture_of(call, stream.handle) &&
-           cg_is_behind_hold(cg_follow_stream(call->thread, stream));
+           cg_is_behind_hold(cg_track_stream(call->thread, stream));
 }
 
 static plan choose_plan(const cg_call *call, cg_mode mode) {
@@ -122,7 +122,7 @@ void cg_before_launch(cg_call *call) {
         cg_add_thread_page(thread);
     cg_mode mode = cg_current_mode();
     if (mode != CG_MODE_OFF)
-        cg_install_assertion_tap();
+        cg_start_assertion_capture();
     if (call->hook->role == CG_ROLE_LAUNCH)
         call->launched = cg_kernel_of(call);
     else if (is_replay(call))
@@ -137,7 +137,7 @@ void cg_before_launch(cg_call *call) {
         call->snapshot = cg_take_snapshot(call);
     if (call->plan != PLAN_SKIP && !is_copy(call))
         note_in_journal(call);
-    call->ticket = cg_last_ticket();
+    call->sequence = cg_last_sequence();
     atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_is_copy, is_copy(call), memory_order_relaxed);
@@ -147,22 +147,23 @@ void cg_before_launch(cg_call *call) {
 }
 
 /* `status` is what waiting for the launch gave. */
-static void leave_open(const cg_call *call, cg_stream stream, int status, bool may_be_blocked) {
+static void leave_pending(const cg_call *call, cg_stream stream, int status, bool may_be_blocked) {
     cg_thread *thread = call->thread;
-    cg_stream_record *record = cg_follow_stream(thread, stream);
+    cg_stream_record *record = cg_track_stream(thread, stream);
     bool is_overdue = status == CG_ERROR_NOT_READY;
     bool saw_fault = status > CG_SUCCESS && cg_is_sticky(status);
-    cg_known_site *site = &thread->passing_site;
+    cg_cached_site *site = &thread->passing_site;
     if (call->plan == PLAN_SKIP) {
         cg_skip_launch(record);
     } else if (is_overdue || saw_fault) {
         site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot), saw_fault);
-        uint64_t ticket = cg_open_launch_at(thread, record, site->site ? site : NULL, call->ticket);
+        uint64_t sequence =
+            cg_add_pending_launch(thread, record, site->site ? site : NULL, call->sequence);
         if (is_overdue && !is_copy(call))
-            cg_mark_overdue(record, site->site, ticket);
+            cg_mark_overdue(record, site->site, sequence);
     } else {
         site = cg_site_of_call(call, record->index);
-        cg_open_launch_at(thread, record, site, call->ticket);
+        cg_add_pending_launch(thread, record, site, call->sequence);
     }
     if (call->plan != PLAN_SKIP && site && !is_copy(call))
         atomic_store_explicit(&thread->page->last_site, site->site, memory_order_release);
@@ -174,7 +175,7 @@ static void leave_open(const cg_call *call, cg_stream stream, int status, bool m
 static int await_launch(const cg_call *call, cg_stream stream) {
     const cg_driver *driver = cg_driver_of(call);
     uint64_t limit = cg_get_settings()->wait_limit;
-    uint64_t ticket = cg_may_have_open_launches() ? cg_take_ticket() : 0;
+    uint64_t sequence = cg_may_have_pending_work() ? cg_next_sequence() : 0;
     int status =
         cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
     if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
@@ -184,14 +185,14 @@ static int await_launch(const cg_call *call, cg_stream stream) {
     }
     if (status == CG_ERROR_NOT_READY)
         count_timeout(call);
-    if (status == CG_SUCCESS && ticket)
-        cg_close_stream(cg_find_stream(call->thread, stream), ticket);
+    if (status == CG_SUCCESS && sequence)
+        cg_complete_stream(cg_find_stream(call->thread, stream), sequence);
     return status;
 }
 
 static void record_captured(const cg_call *call, uint64_t capture) {
     bool is_known = cg_current_mode() != CG_MODE_OFF && !is_replay(call);
-    cg_record_captured(capture, call->launched, is_known ? cg_trace_here(call) : NULL,
+    cg_record_captured(capture, call->launched, is_known ? cg_backtrace_of_call(call) : NULL,
                        call->launched && call->launched->may_block);
 }
 
@@ -224,7 +225,7 @@ static int follow_launch(const cg_call *call) {
     if (capture)
         record_captured(call, capture);
     else
-        leave_open(call, stream, status, blocks);
+        leave_pending(call, stream, status, blocks);
     return status > CG_SUCCESS && cg_is_sticky(status) ? status : CG_SUCCESS;
 }
 
@@ -235,7 +236,7 @@ void cg_after_hold(const cg_call *call) {
     if (capture)
         cg_record_captured_hold(capture);
     else
-        cg_hold_stream(cg_follow_stream(call->thread, stream), call->ticket);
+        cg_hold_stream(cg_track_stream(call->thread, stream), call->sequence);
 }
 
 int cg_after_launch(cg_call *call, int status) {
@@ -246,17 +247,17 @@ int cg_after_launch(cg_call *call, int status) {
         status = follow_launch(call);
     } else if (may_have_faulted_inside(call, status)) {
         launched = true;
-        leave_open(call, cg_stream_of(call), status, false);
+        leave_pending(call, cg_stream_of(call), status, false);
     }
     cg_count_one(&call->thread->flight);
     if (call->snapshot)
         cg_free_snapshot(call->snapshot);
 
     if (status == CG_SUCCESS)
-        cg_call_succeeded(call);
+        cg_handle_success(call);
     else if (launched && cg_current_mode() != CG_MODE_OFF)
-        cg_fault_surfaced(call, status, true);
+        cg_handle_device_fault(call, status, true);
     else
-        cg_call_failed(call, status);
+        cg_handle_api_error(call, status);
     return status;
 }

@@ -8,11 +8,11 @@
 #include "state/kernels.h"
 #include "state/streams.h"
 
-#define COPY_PATIENCE (2 * CG_SECOND)
+#define COPY_TIMEOUT (2 * CG_SECOND)
 
 struct cg_snapshot {
-    cg_operand operands[CG_MOST_OPERANDS];
-    void *copies[CG_MOST_OPERANDS];
+    cg_operand operands[CG_MAX_OPERANDS];
+    void *copies[CG_MAX_OPERANDS];
     size_t count;
     size_t refused_bytes; /* what the operands needed together, if that was too much */
     cg_pinned *pinned;
@@ -28,7 +28,7 @@ static void *copy_to_host(const cg_driver *driver, void *stream, cg_snapshot *sn
                       : CG_WAIT_IMPOSSIBLE;
     bool is_queued = status == CG_SUCCESS;
     if (is_queued)
-        status = cg_wait_for_stream(driver, stream, COPY_PATIENCE);
+        status = cg_wait_for_stream(driver, stream, COPY_TIMEOUT);
     /* A copy that is not seen to end may still write, so its memory is never given back. */
     if (!is_queued || status == CG_SUCCESS || cg_is_sticky(status))
         snapshot->taken |= taken;
@@ -46,9 +46,9 @@ cg_snapshot *cg_take_snapshot(const cg_call *call) {
                      ? cg_wait_for_stream(driver, stream.handle, cg_get_settings()->wait_limit)
                      : CG_WAIT_IMPOSSIBLE;
     if (status == CG_ERROR_NOT_READY)
-        cg_count_timeout(&call->launched->patience);
+        cg_count_timeout(&call->launched->backoff);
     else if (cg_is_sticky(status))
-        cg_fault_surfaced(call, status, false);
+        cg_handle_device_fault(call, status, false);
     cg_snapshot *snapshot = status == CG_SUCCESS ? calloc(1, sizeof *snapshot) : NULL;
     if (!snapshot)
         return NULL;

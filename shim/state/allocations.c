@@ -5,8 +5,8 @@
 #include "core/stack/user_frame.h"
 #include "state/control.h"
 
-#define SMALLEST_TRACED (1 << 20) /* a trace costs more than a small allocation does */
-#define MOST_SITES 256
+#define MIN_BYTES_FOR_BACKTRACE (1 << 20) /* a trace costs more than a small allocation does */
+#define MAX_SITES 256
 
 /* Their blocks are reused with no CUDA call, so the line that allocated one may be innocent. */
 static const char *const caching_allocators[] = {
@@ -14,7 +14,7 @@ static const char *const caching_allocators[] = {
     "/jax",        "libonnxruntime", "paddle",    "librmm", NULL};
 
 typedef struct {
-    cg_trace *trace; /* NULL for what has no site: small blocks, and those of a cache */
+    cg_backtrace *backtrace; /* NULL for what has no site: small blocks, and those of a cache */
     const cg_context *context;
     size_t bytes, blocks;
 } site;
@@ -37,7 +37,7 @@ atomic_bool cg_tracks_blocks, cg_missed_blocks;
 static cg_lock lock;
 static cg_pointer_map blocks = {.entry_size = sizeof(block), .most_slots = 1 << 18};
 static cg_pointer_map mappings = {.entry_size = sizeof(mapping), .most_slots = 1 << 18};
-static site sites[MOST_SITES];
+static site sites[MAX_SITES];
 static atomic_bool has_cache;
 
 static bool is_from_cache(const cg_call *call) {
@@ -51,20 +51,20 @@ static bool is_from_cache(const cg_call *call) {
     return thread->last_allocator_caches;
 }
 
-static site *site_for(cg_trace *trace, const cg_context *context) {
+static site *site_for(cg_backtrace *backtrace, const cg_context *context) {
     site *vacant = NULL;
-    for (site *one = sites; one < sites + MOST_SITES; one++) {
+    for (site *one = sites; one < sites + MAX_SITES; one++) {
         if (one->blocks && one->context == context &&
-            cg_trace_hash(one->trace) == cg_trace_hash(trace))
+            cg_backtrace_hash(one->backtrace) == cg_backtrace_hash(backtrace))
             return one;
         /* The last few are kept for the blocks that have no site. */
-        if (!one->blocks && !vacant && (!trace || one < sites + MOST_SITES - 32))
+        if (!one->blocks && !vacant && (!backtrace || one < sites + MAX_SITES - 32))
             vacant = one;
     }
     if (!vacant)
-        return trace ? site_for(NULL, context) : NULL;
-    cg_release_trace(vacant->trace);
-    *vacant = (site){cg_share_trace(trace), context, 0, 0};
+        return backtrace ? site_for(NULL, context) : NULL;
+    cg_release_backtrace(vacant->backtrace);
+    *vacant = (site){cg_retain_backtrace(backtrace), context, 0, 0};
     return vacant;
 }
 
@@ -110,11 +110,12 @@ void cg_track_allocation(const cg_call *call) {
     bool cached = is_from_cache(call);
     if (cached)
         has_cache = true;
-    cg_trace *trace = !cached && call->bytes >= SMALLEST_TRACED ? cg_trace_here(call) : NULL;
+    cg_backtrace *backtrace =
+        !cached && call->bytes >= MIN_BYTES_FOR_BACKTRACE ? cg_backtrace_of_call(call) : NULL;
 
     cg_lock_take(&lock);
     remove_block(*call->out); /* freed by a route that is not hooked */
-    site *owner = site_for(trace, context);
+    site *owner = site_for(backtrace, context);
     block *added = owner ? cg_map_put(&blocks, *call->out) : NULL;
     if (added) {
         *added = (block){*call->out, call->bytes, owner, 1};
@@ -124,7 +125,7 @@ void cg_track_allocation(const cg_call *call) {
         cg_missed_blocks = true;
     }
     cg_lock_release(&lock);
-    cg_release_trace(trace);
+    cg_release_backtrace(backtrace);
 }
 
 void cg_track_free(const void *handle) {
@@ -188,26 +189,26 @@ static void add_site(cg_allocation_site *found, size_t *count, cg_allocation_sit
 
 /* Keeps the list in order, the largest first. */
 static void consider_holder(cg_holders *largest, const site *one) {
-    size_t at = largest->count < CG_MOST_HOLDERS ? largest->count++ : CG_MOST_HOLDERS;
+    size_t at = largest->count < CG_MAX_HOLDERS ? largest->count++ : CG_MAX_HOLDERS;
     for (; at > 0 && largest->list[at - 1].bytes < one->bytes; at--)
-        if (at < CG_MOST_HOLDERS)
+        if (at < CG_MAX_HOLDERS)
             largest->list[at] = largest->list[at - 1];
-    if (at < CG_MOST_HOLDERS)
-        largest->list[at] = (struct cg_holder){one->trace, one->bytes, one->blocks};
+    if (at < CG_MAX_HOLDERS)
+        largest->list[at] = (struct cg_holder){one->backtrace, one->bytes, one->blocks};
 }
 
 void cg_count_allocations(const cg_call *failed, cg_memory_facts *memory, cg_holders *largest) {
     const cg_context *context = cg_current_record(failed->thread);
     cg_lock_take(&lock);
-    for (const site *one = sites; one < sites + MOST_SITES; one++) {
+    for (const site *one = sites; one < sites + MAX_SITES; one++) {
         if (!one->blocks || one->context != context)
             continue;
         memory->held += one->bytes;
-        if (one->trace)
+        if (one->backtrace)
             consider_holder(largest, one);
     }
     for (size_t i = 0; i < largest->count; i++)
-        cg_share_trace(largest->list[i].trace);
+        cg_retain_backtrace(largest->list[i].backtrace);
     cg_lock_release(&lock);
     memory->knows_held = true;
     memory->held_is_partial = cg_missed_blocks || cg_some_thread_unwatched();
@@ -216,10 +217,10 @@ void cg_count_allocations(const cg_call *failed, cg_memory_facts *memory, cg_hol
 }
 
 void cg_locate_holders(const cg_holders *largest, cg_arena *arena, cg_memory_facts *memory) {
-    cg_allocation_site found[CG_MOST_HOLDERS];
+    cg_allocation_site found[CG_MAX_HOLDERS];
     size_t count = 0;
     for (const struct cg_holder *one = largest->list; one < largest->list + largest->count; one++) {
-        cg_frame line = cg_site_of(arena, one->trace, NULL, one->trace->python.count == 0);
+        cg_frame line = cg_site_of(arena, one->backtrace, NULL, one->backtrace->python.count == 0);
         add_site(found, &count, (cg_allocation_site){line, one->bytes, one->blocks});
     }
     for (size_t i = 0; i < count && i < CG_COUNT(memory->sites); i++)

@@ -20,14 +20,14 @@ void cg_track_unmapping(const char *address, size_t bytes);
 /* A context's memory went with it. */
 void cg_forget_allocations(const cg_context *context);
 
-#define CG_MOST_HOLDERS 12
+#define CG_MAX_HOLDERS 12
 
 /* The stacks that allocated the most. Each trace is a reference, for the owner to release. */
 typedef struct {
     struct cg_holder {
-        cg_trace *trace;
+        cg_backtrace *backtrace;
         size_t bytes, blocks;
-    } list[CG_MOST_HOLDERS];
+    } list[CG_MAX_HOLDERS];
     size_t count;
 } cg_holders;
 

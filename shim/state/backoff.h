@@ -8,22 +8,22 @@
 #include "core/base/clock.h"
 #include "core/base/settings.h"
 
-#define CG_MOST_TIMEOUTS 3
-#define CG_RESTING_WAITS 100
+#define CG_MAX_TIMEOUTS 3
+#define CG_BACKOFF_WAITS 100
 
 typedef struct {
     atomic_uint timeouts;
     atomic_uint_fast64_t latest;
-} cg_patience;
+} cg_backoff;
 
-static inline void cg_count_timeout(cg_patience *patience) {
-    patience->latest = cg_now();
-    patience->timeouts++;
+static inline void cg_count_timeout(cg_backoff *backoff) {
+    backoff->latest = cg_now();
+    backoff->timeouts++;
 }
 
-static inline bool cg_is_exhausted(const cg_patience *patience) {
-    if (patience->timeouts < CG_MOST_TIMEOUTS)
+static inline bool cg_is_backing_off(const cg_backoff *backoff) {
+    if (backoff->timeouts < CG_MAX_TIMEOUTS)
         return false;
-    uint64_t latest = patience->latest;
-    return (cg_now() - latest) / CG_RESTING_WAITS < cg_get_settings()->wait_limit;
+    uint64_t latest = backoff->latest;
+    return (cg_now() - latest) / CG_BACKOFF_WAITS < cg_get_settings()->wait_limit;
 }

@@ -6,7 +6,7 @@
 
 typedef enum {
     CG_ROLE_LAUNCH,
-    CG_ROLE_REPLAY, /* launches the graph `handle` */
+    CG_ROLE_GRAPH_LAUNCH, /* launches the graph `handle` */
     CG_ROLE_ALLOCATE,
     CG_ROLE_PIN, /* allocates host memory */
     CG_ROLE_FREE,
@@ -15,17 +15,17 @@ typedef enum {
     CG_ROLE_COPY, /* copies and fills */
     CG_ROLE_HOLD, /* holds up its stream until the host, or another process, acts */
     CG_ROLE_START,
-    CG_ROLE_ASK,          /* can fail for a reason of its own only if it is what starts CUDA */
-    CG_ROLE_MAKE_CONTEXT, /* a start that gives one more context than the primary ones */
-    CG_ROLE_MAKE_GREEN_CONTEXT,
+    CG_ROLE_QUERY,          /* can fail for a reason of its own only if it is what starts CUDA */
+    CG_ROLE_CREATE_CONTEXT, /* a start that gives one more context than the primary ones */
+    CG_ROLE_CREATE_GREEN_CONTEXT,
     CG_ROLE_RESET,       /* ends the context `handle`, or else a GPU's primary one */
     CG_ROLE_RELEASE,     /* the same, if this was the last reference */
     CG_ROLE_WAIT_STREAM, /* success means that the stream is idle */
     CG_ROLE_WAIT_EVENT,
     CG_ROLE_WAIT_DEVICE,
     CG_ROLE_RECORD_EVENT,
-    CG_ROLE_AWAIT_EVENT, /* makes the stream wait for it */
-    CG_ROLE_DROP_EVENT,
+    CG_ROLE_STREAM_WAIT_EVENT, /* makes the stream wait for it */
+    CG_ROLE_DESTROY_EVENT,
     CG_ROLE_LAST_ERROR,
     CG_ROLE_LOAD,
     CG_ROLE_UNLOAD,
@@ -36,9 +36,9 @@ typedef enum {
     CG_ROLE_BEGIN_CAPTURE,
     CG_ROLE_END_CAPTURE,
     CG_ROLE_INSTANTIATE, /* makes `*out`, or else `kernel`, run the graph `handle` */
-    CG_ROLE_DROP_GRAPH,
-    CG_ROLE_DROP_STREAM,
-    CG_ROLE_LOOK_UP, /* gives `*out` for the driver function `name` */
+    CG_ROLE_DESTROY_GRAPH,
+    CG_ROLE_DESTROY_STREAM,
+    CG_ROLE_LOOKUP, /* gives `*out` for the driver function `name` */
     CG_ROLE_OTHER,
 } cg_role;
 
@@ -86,7 +86,7 @@ typedef struct cg_call {
         struct cg_snapshot *snapshot;
         struct cg_context *ending; /* that it resets or destroys */
     };
-    uint64_t ticket;
+    uint64_t sequence;
     uint32_t graph; /* what a replay runs: see graphs.h */
     unsigned faults_before;
     int plan;
@@ -94,15 +94,15 @@ typedef struct cg_call {
 } cg_call;
 
 CG_INLINE bool cg_starts_cuda(cg_role role) {
-    return role == CG_ROLE_START || role == CG_ROLE_ASK || role == CG_ROLE_MAKE_CONTEXT ||
-           role == CG_ROLE_MAKE_GREEN_CONTEXT;
+    return role == CG_ROLE_START || role == CG_ROLE_QUERY || role == CG_ROLE_CREATE_CONTEXT ||
+           role == CG_ROLE_CREATE_GREEN_CONTEXT;
 }
 
 CG_INLINE bool cg_launches(cg_role role) {
-    return role == CG_ROLE_LAUNCH || role == CG_ROLE_REPLAY;
+    return role == CG_ROLE_LAUNCH || role == CG_ROLE_GRAPH_LAUNCH;
 }
 
-CG_INLINE bool cg_gives_work(cg_role role) {
+CG_INLINE bool cg_submits_work(cg_role role) {
     return cg_launches(role) || role == CG_ROLE_COPY;
 }
 

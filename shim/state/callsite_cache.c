@@ -4,8 +4,8 @@
 #include "core/stack/python.h"
 #include "state/kernels.h"
 
-#define MOST_CALLS 64
-#define MOST_WORDS 96
+#define MAX_CALLS 64
+#define MAX_WORDS 96
 
 /* As an item, it is cut to the words that it has. */
 typedef struct {
@@ -13,12 +13,12 @@ typedef struct {
     struct __attribute__((packed)) {
         uint32_t index; /* counted from the anchor */
         uintptr_t value;
-    } words[MOST_WORDS];
+    } words[MAX_WORDS];
 } stack_words;
 
-static cg_item write_site(const cg_call *call, const cg_trace *trace, cg_item values,
+static cg_item write_site(const cg_call *call, const cg_backtrace *backtrace, cg_item values,
                           bool saw_fault) {
-    cg_site_item site = {.trace = cg_write_trace(trace),
+    cg_site_item site = {.backtrace = cg_write_backtrace(backtrace),
                          .kernel_name = cg_journal_name_of(call->launched),
                          .values = values,
                          .communicates = call->launched && call->launched->communicates,
@@ -33,10 +33,10 @@ cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault
     if (!saw_fault && cg_journal_is_nearly_full())
         return 0;
     cg_return *returns = call->thread->returns;
-    cg_trace *trace = cg_take_trace(returns, cg_unwind(returns));
+    cg_backtrace *backtrace = cg_capture_backtrace(returns, cg_unwind(returns));
     cg_item checked = values.state ? cg_intern(&values, sizeof values) : 0;
-    cg_item site = trace ? write_site(call, trace, checked, saw_fault) : 0;
-    cg_release_trace(trace);
+    cg_item site = backtrace ? write_site(call, backtrace, checked, saw_fault) : 0;
+    cg_release_backtrace(backtrace);
     return site;
 }
 
@@ -74,10 +74,10 @@ static uint64_t first_key(const cg_call *call, uint32_t stream, const uintptr_t 
 /* Each word that matches shows that the next one is still inside the stack. Sites that share a key
  * form a tree: the first word that differs leads to the next key. Leaves `key` at the vacant one.
  */
-__attribute__((no_sanitize_address, no_sanitize_thread)) static cg_known_site *
+__attribute__((no_sanitize_address, no_sanitize_thread)) static cg_cached_site *
 recognise(cg_thread *thread, const uintptr_t *anchor, uint64_t *key) {
     for (;;) {
-        cg_known_site *known = cg_map_find(&thread->sites, (const void *)(*key |= 1));
+        cg_cached_site *known = cg_map_find(&thread->sites, (const void *)(*key |= 1));
         if (!known)
             return NULL;
         const stack_words *stack = cg_own_item(known->words);
@@ -101,7 +101,7 @@ write_words(const cg_return *returns, size_t count, const uintptr_t *anchor) {
         for (const uintptr_t *word = one->saved_from; word < one->saved_until; word++) {
             if (!cg_is_saved_return(*word, one->address))
                 continue;
-            if (stack.count == MOST_WORDS)
+            if (stack.count == MAX_WORDS)
                 return 0;
             stack.words[stack.count].index = (uint32_t)(word - anchor);
             stack.words[stack.count++].value = *word;
@@ -114,7 +114,7 @@ write_words(const cg_return *returns, size_t count, const uintptr_t *anchor) {
 
 /* From the interpreter on, the Python frames say it all, and the native ones keep changing. */
 static size_t count_telling_calls(const cg_thread *thread, const cg_return *returns, size_t count) {
-    count = count < MOST_CALLS ? count : MOST_CALLS;
+    count = count < MAX_CALLS ? count : MAX_CALLS;
     const void *state;
     cg_module interpreter;
     if (thread->serves_backward || !cg_python_key(&state) ||
@@ -127,44 +127,44 @@ static size_t count_telling_calls(const cg_thread *thread, const cg_return *retu
 }
 
 /* A full table starts afresh. */
-static cg_known_site *remember(cg_thread *thread, uint64_t key) {
-    cg_known_site *known = cg_map_put(&thread->sites, (const void *)key);
+static cg_cached_site *remember(cg_thread *thread, uint64_t key) {
+    cg_cached_site *known = cg_map_put(&thread->sites, (const void *)key);
     if (!known)
         cg_map_clear(&thread->sites);
     return known;
 }
 
-static __attribute__((noinline)) cg_known_site *learn(const cg_call *call, uint32_t stream,
-                                                      const uintptr_t *anchor) {
+static __attribute__((noinline)) cg_cached_site *learn(const cg_call *call, uint32_t stream,
+                                                       const uintptr_t *anchor) {
     cg_thread *thread = call->thread;
     cg_return *returns = thread->returns;
     size_t count = cg_unwind(returns);
-    cg_trace *trace = cg_take_trace(returns, 0);
-    if (!trace)
+    cg_backtrace *backtrace = cg_capture_backtrace(returns, 0);
+    if (!backtrace)
         return NULL;
-    if (trace->waiting.count)
+    if (backtrace->waiting.count)
         thread->serves_backward = true;
     /* Taking the trace may have found the interpreter, which changes the key. */
     uint64_t key = first_key(call, stream, anchor);
-    cg_known_site *known = recognise(thread, anchor, &key);
+    cg_cached_site *known = recognise(thread, anchor, &key);
     if (!known) {
         size_t telling = count_telling_calls(thread, returns, count);
-        cg_place_calls(trace, returns, telling);
+        cg_place_calls(backtrace, returns, telling);
         if (!thread->waiting_key)
-            trace->waiting.count = 0;
-        cg_known_site learnt = {(const void *)key, write_site(call, trace, 0, false),
-                                write_words(returns, telling, anchor)};
+            backtrace->waiting.count = 0;
+        cg_cached_site learnt = {(const void *)key, write_site(call, backtrace, 0, false),
+                                 write_words(returns, telling, anchor)};
         known = learnt.site && learnt.words ? remember(thread, key) : NULL;
         known = known ? known : &thread->passing_site;
         *known = learnt;
     }
-    cg_release_trace(trace);
+    cg_release_backtrace(backtrace);
     return known->site ? known : NULL;
 }
 
-cg_known_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
+cg_cached_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
     const uintptr_t *anchor = __builtin_frame_address(0);
     uint64_t key = first_key(call, stream, anchor);
-    cg_known_site *known = recognise(call->thread, anchor, &key);
+    cg_cached_site *known = recognise(call->thread, anchor, &key);
     return known || cg_journal_is_nearly_full() ? known : learn(call, stream, anchor);
 }

@@ -11,7 +11,7 @@
 /* For the calling thread's call, on the stream with this index. Once the site is known, this takes
  * no lock, allocates nothing and makes no system call. The result lasts until the thread's next
  * call. NULL if there is no room. */
-cg_known_site *cg_site_of_call(const cg_call *call, uint32_t stream);
+cg_cached_site *cg_site_of_call(const cg_call *call, uint32_t stream);
 
 /* For a launch that faulted or is slow: with whole stacks, and the values that it checks. Returns 0
  * if there is no room. */

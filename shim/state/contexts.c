@@ -2,7 +2,7 @@
 
 #include "core/base/lock.h"
 
-#define MOST_GREEN_CONTEXTS 256
+#define MAX_GREEN_CONTEXTS 256
 
 typedef struct {
     const void *green; /* NULL if vacant */
@@ -10,16 +10,16 @@ typedef struct {
     int gpu;
 } green_context;
 
-cg_context cg_contexts[CG_MOST_CONTEXTS];
+cg_context cg_contexts[CG_MAX_CONTEXTS];
 CG_READ_MOSTLY atomic_uint cg_context_changes;
 
 static atomic_bool may_have_several;
 static cg_context unknown = {.gpu = -1};
 static cg_lock lock;
-static green_context greens[MOST_GREEN_CONTEXTS];
+static green_context greens[MAX_GREEN_CONTEXTS];
 static atomic_bool has_greens;
 
-void *cg_ask_for_context(cg_thread *thread) {
+void *cg_query_context(cg_thread *thread) {
     const cg_driver *driver = cg_refresh_driver(&thread->driver);
     thread->only_context_since = cg_context_changes;
     void *context = cg_current_context(driver);
@@ -32,7 +32,7 @@ void *cg_ask_for_context(cg_thread *thread) {
 }
 
 cg_context *cg_primary_context(int gpu) {
-    return gpu >= 0 && gpu < CG_MOST_GPUS ? &cg_contexts[gpu] : NULL;
+    return gpu >= 0 && gpu < CG_MAX_GPUS ? &cg_contexts[gpu] : NULL;
 }
 
 bool cg_is_primary(const cg_context *context) {
@@ -44,14 +44,14 @@ bool cg_may_have_several_contexts(void) {
 }
 
 cg_context *cg_find_context(const void *handle) {
-    for (cg_context *one = cg_contexts; handle && one < cg_contexts + CG_MOST_CONTEXTS; one++)
+    for (cg_context *one = cg_contexts; handle && one < cg_contexts + CG_MAX_CONTEXTS; one++)
         if (one->handle == handle)
             return one;
     if (!handle || !has_greens)
         return NULL;
     cg_context *primary = NULL;
     cg_lock_take(&lock);
-    for (green_context *one = greens; one < greens + MOST_GREEN_CONTEXTS; one++)
+    for (green_context *one = greens; one < greens + MAX_GREEN_CONTEXTS; one++)
         if (one->green && (one->handle == handle || one->green == handle))
             primary = cg_primary_context(one->gpu);
     cg_lock_release(&lock);
@@ -78,10 +78,10 @@ cg_context *cg_learn_context(cg_thread *thread, void *current) {
 
 void cg_add_context(void *handle, int gpu) {
     cg_lock_take(&lock);
-    cg_context *vacant = cg_contexts + CG_MOST_GPUS;
-    while (vacant < cg_contexts + CG_MOST_CONTEXTS && vacant->handle)
+    cg_context *vacant = cg_contexts + CG_MAX_GPUS;
+    while (vacant < cg_contexts + CG_MAX_CONTEXTS && vacant->handle)
         vacant++;
-    if (vacant < cg_contexts + CG_MOST_CONTEXTS) {
+    if (vacant < cg_contexts + CG_MAX_CONTEXTS) {
         vacant->gpu = gpu;
         vacant->fault = 0;
         vacant->handle = handle;
@@ -98,7 +98,7 @@ void cg_add_green_context(const cg_driver *driver, void *green, int gpu) {
     cg_primary_context(gpu)->gpu = gpu;
     cg_lock_take(&lock);
     green_context *vacant = greens;
-    while (vacant < greens + MOST_GREEN_CONTEXTS - 1 && vacant->green)
+    while (vacant < greens + MAX_GREEN_CONTEXTS - 1 && vacant->green)
         vacant++;
     *vacant = (green_context){green, handle, gpu};
     cg_lock_release(&lock);
@@ -109,7 +109,7 @@ void cg_add_green_context(const cg_driver *driver, void *green, int gpu) {
 void *cg_remove_green_context(const void *green) {
     void *handle = NULL;
     cg_lock_take(&lock);
-    for (green_context *one = greens; one < greens + MOST_GREEN_CONTEXTS; one++) {
+    for (green_context *one = greens; one < greens + MAX_GREEN_CONTEXTS; one++) {
         if (green && one->green == green) {
             handle = one->handle;
             one->green = NULL;

@@ -4,8 +4,8 @@
 #include "state/pinned.h"
 #include "state/thread.h"
 
-#define CG_MOST_GPUS 64
-#define CG_MOST_CONTEXTS 256
+#define CG_MAX_GPUS 64
+#define CG_MAX_CONTEXTS 256
 
 /* A fault, memory and a reset each belong to one of these. A green context has none of its own, but
  * shares its GPU's primary context's. Records are reused, never freed. */
@@ -19,21 +19,20 @@ typedef struct cg_context {
 } cg_context;
 
 /* The primary contexts come first, by GPU. */
-extern cg_context cg_contexts[CG_MOST_CONTEXTS];
+extern cg_context cg_contexts[CG_MAX_CONTEXTS];
 
 /* Rises whenever a context is destroyed, or one is made that is not a GPU's primary one. */
 extern atomic_uint cg_context_changes;
 
-void *cg_ask_for_context(cg_thread *thread);
+void *cg_query_context(cg_thread *thread);
 
 /* The handle, or NULL. Asking the driver is a good part of what a launch costs the shim, so a
  * process that can have only one context is asked once. A thread that has let go of that one may
  * still be given it. */
 CG_INLINE void *cg_context_of(cg_thread *thread) {
     unsigned changes = atomic_load_explicit(&cg_context_changes, memory_order_relaxed);
-    return thread->only_context && thread->only_context_since == changes
-               ? thread->only_context
-               : cg_ask_for_context(thread);
+    return thread->only_context && thread->only_context_since == changes ? thread->only_context
+                                                                         : cg_query_context(thread);
 }
 
 cg_context *cg_learn_context(cg_thread *thread, void *current);

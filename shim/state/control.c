@@ -10,7 +10,7 @@ static atomic_uint_fast64_t early_launches;
 static cg_lock label_lock;
 static size_t label_count;
 static struct {
-    uint64_t ticket;
+    uint64_t sequence;
     char text[128];
 } labels[LABELS_KEPT];
 
@@ -36,24 +36,24 @@ bool cg_is_early(bool counts_launch) {
 void cg_set_label(const char *label) {
     cg_lock_take(&label_lock);
     size_t slot = label_count++ % LABELS_KEPT;
-    labels[slot].ticket = cg_take_ticket();
+    labels[slot].sequence = cg_next_sequence();
     snprintf(labels[slot].text, sizeof labels[slot].text, "%s", label ? label : "");
     cg_lock_release(&label_lock);
 }
 
-const char *cg_label_at(cg_arena *arena, uint64_t ticket) {
+const char *cg_label_at(cg_arena *arena, uint64_t sequence) {
     char text[sizeof labels[0].text] = "";
     cg_lock_take(&label_lock);
     for (size_t i = label_count > LABELS_KEPT ? label_count - LABELS_KEPT : 0; i < label_count; i++)
-        if (labels[i % LABELS_KEPT].ticket < ticket)
+        if (labels[i % LABELS_KEPT].sequence < sequence)
             memcpy(text, labels[i % LABELS_KEPT].text, sizeof text);
     cg_lock_release(&label_lock);
     return text[0] ? cg_arena_copy(arena, text) : NULL;
 }
 
-cg_trace *cg_trace_here(const cg_call *call) {
+cg_backtrace *cg_backtrace_of_call(const cg_call *call) {
     cg_return *returns = call->thread->returns;
-    return cg_take_trace(returns, cg_unwind(returns));
+    return cg_capture_backtrace(returns, cg_unwind(returns));
 }
 
 void cg_control_after_fork(void) {

@@ -21,9 +21,9 @@ void cg_set_label(const char *label);
 
 /* The label that was current at this ticket, in the arena. NULL if there was none, or many have
  * come since. */
-const char *cg_label_at(cg_arena *arena, uint64_t ticket);
+const char *cg_label_at(cg_arena *arena, uint64_t sequence);
 
 /* A trace of the calling thread. May be NULL. */
-cg_trace *cg_trace_here(const cg_call *call);
+cg_backtrace *cg_backtrace_of_call(const cg_call *call);
 
 void cg_control_after_fork(void);

@@ -8,7 +8,7 @@
 typedef struct {
     const void *handle;
     cg_stream_record *stream; /* NULL while it is not known */
-    uint64_t ticket;
+    uint64_t sequence;
     unsigned recorders; /* the calls that are recording it now */
     bool is_contested;  /* two of them overlapped, so either may have come last */
     bool is_in_graph;   /* a replay may record it again, unseen */
@@ -19,33 +19,33 @@ static cg_lock lock;
 static cg_pointer_map events = {.entry_size = sizeof(event), .most_slots = 1 << 15};
 
 void cg_before_event_record(cg_call *call) {
-    if (!cg_follows_streams())
+    if (!cg_tracks_streams())
         return;
     cg_lock_take(&lock);
     event *recorded = cg_map_put(&events, call->handle);
     if (recorded) {
         recorded->stream = NULL;
         recorded->is_contested = recorded->recorders++ > 0;
-        call->ticket = cg_take_ticket();
+        call->sequence = cg_next_sequence();
     }
     cg_lock_release(&lock);
 }
 
 void cg_after_event_record(const cg_call *call, bool succeeded) {
-    if (!call->ticket)
+    if (!call->sequence)
         return;
     cg_stream stream = cg_stream_of(call);
     bool is_captured = succeeded && cg_capture_of(call, stream.handle);
     cg_stream_record *record =
-        succeeded && !is_captured ? cg_follow_stream(call->thread, stream) : NULL;
-    bool is_behind_hold = record && cg_has_open_holds() && cg_is_behind_hold(record);
+        succeeded && !is_captured ? cg_track_stream(call->thread, stream) : NULL;
+    bool is_behind_hold = record && cg_has_pending_holds() && cg_is_behind_hold(record);
     cg_lock_take(&lock);
     event *recorded = cg_map_find(&events, call->handle);
     if (recorded && recorded->recorders) {
         recorded->recorders--;
         recorded->is_in_graph |= is_captured;
         recorded->stream = recorded->is_contested || recorded->is_in_graph ? NULL : record;
-        recorded->ticket = call->ticket;
+        recorded->sequence = call->sequence;
         recorded->is_behind_hold = is_behind_hold;
     }
     cg_lock_release(&lock);
@@ -60,24 +60,24 @@ static event look_up(const void *handle) {
 }
 
 void cg_before_event_wait(cg_call *call) {
-    call->ticket = look_up(call->handle).ticket;
+    call->sequence = look_up(call->handle).sequence;
 }
 
 void cg_after_event_wait(const cg_call *call) {
-    event awaited = call->ticket ? look_up(call->handle) : (event){0};
+    event awaited = call->sequence ? look_up(call->handle) : (event){0};
     /* If it was recorded again meanwhile, the call may have meant either point. */
-    if (!awaited.stream || awaited.ticket != call->ticket)
+    if (!awaited.stream || awaited.sequence != call->sequence)
         return;
     if (call->hook->role == CG_ROLE_WAIT_EVENT) {
-        cg_close_stream(awaited.stream, awaited.ticket);
+        cg_complete_stream(awaited.stream, awaited.sequence);
         return;
     }
     cg_stream stream = cg_stream_of(call);
     if (cg_capture_of(call, stream.handle))
         return;
-    cg_stream_record *waiting = cg_follow_stream(call->thread, stream);
-    cg_add_dependency(waiting, awaited.stream, awaited.ticket);
-    if (awaited.is_behind_hold && cg_has_open_holds())
+    cg_stream_record *waiting = cg_track_stream(call->thread, stream);
+    cg_add_dependency(waiting, awaited.stream, awaited.sequence);
+    if (awaited.is_behind_hold && cg_has_pending_holds())
         cg_hold_stream(waiting, 0);
 }
 

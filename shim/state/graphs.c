@@ -2,12 +2,12 @@
 
 #include "core/base/lock.h"
 
-#define MOST_CONTENTS 4096
-#define MOST_CAPTURES 64
+#define MAX_CONTENTS 4096
+#define MAX_CAPTURES 64
 
 /* Graphs repeat each other's launches, so each is a set over one list of distinct launches. */
 typedef struct {
-    uint64_t members[CG_MOST_CAPTURED / 64];
+    uint64_t members[CG_MAX_CAPTURED / 64];
     bool complete;
 } content;
 
@@ -23,17 +23,17 @@ typedef struct {
     uint32_t content;
     bool may_block;
     size_t nodes; /* when its capture ended */
-    cg_patience patience;
+    cg_backoff backoff;
 } graph;
 
-CG_READ_MOSTLY atomic_int cg_open_captures;
+CG_READ_MOSTLY atomic_int cg_active_captures;
 
 static cg_lock lock;
-static cg_captured captured[CG_MOST_CAPTURED];
+static cg_captured captured[CG_MAX_CAPTURED];
 static size_t captured_count;
-static capture captures[MOST_CAPTURES];
+static capture captures[MAX_CAPTURES];
 static uint64_t evicted_capture; /* the newest that lost its record; ids only rise */
-static content contents[MOST_CONTENTS];
+static content contents[MAX_CONTENTS];
 static uint32_t content_count = CG_UNKNOWN_GRAPH + 1;
 static cg_pointer_map graphs = {.entry_size = sizeof(graph), .most_slots = 1 << 15};
 
@@ -45,7 +45,7 @@ uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
 
 static capture *capture_with(uint64_t id) {
     capture *oldest = captures;
-    for (capture *one = captures; one < captures + MOST_CAPTURES; one++) {
+    for (capture *one = captures; one < captures + MAX_CAPTURES; one++) {
         if (one->id == id)
             return one;
         oldest = one->id < oldest->id ? one : oldest;
@@ -55,27 +55,27 @@ static capture *capture_with(uint64_t id) {
     return oldest;
 }
 
-static size_t index_of(const cg_kernel *kernel, const cg_trace *trace) {
+static size_t index_of(const cg_kernel *kernel, const cg_backtrace *backtrace) {
     size_t i = 0;
     while (i < captured_count &&
-           (captured[i].kernel != kernel || captured[i].trace->hash != trace->hash))
+           (captured[i].kernel != kernel || captured[i].backtrace->hash != backtrace->hash))
         i++;
     return i;
 }
 
-void cg_record_captured(uint64_t id, cg_kernel *kernel, cg_trace *trace, bool may_block) {
+void cg_record_captured(uint64_t id, cg_kernel *kernel, cg_backtrace *backtrace, bool may_block) {
     cg_lock_take(&lock);
     capture *open = capture_with(id);
-    size_t index = trace ? index_of(kernel, trace) : CG_MOST_CAPTURED;
-    if (index == captured_count && index < CG_MOST_CAPTURED)
-        captured[captured_count++] = (cg_captured){kernel, cg_share_trace(trace)};
-    if (index < CG_MOST_CAPTURED)
+    size_t index = backtrace ? index_of(kernel, backtrace) : CG_MAX_CAPTURED;
+    if (index == captured_count && index < CG_MAX_CAPTURED)
+        captured[captured_count++] = (cg_captured){kernel, cg_retain_backtrace(backtrace)};
+    if (index < CG_MAX_CAPTURED)
         open->content.members[index / 64] |= UINT64_C(1) << (index % 64);
     else
         open->content.complete = false;
     open->may_block |= may_block;
     cg_lock_release(&lock);
-    cg_release_trace(trace);
+    cg_release_backtrace(backtrace);
 }
 
 void cg_record_captured_hold(uint64_t id) {
@@ -89,7 +89,7 @@ static uint32_t number_of(const content *wanted) {
         if (contents[i].complete == wanted->complete &&
             memcmp(contents[i].members, wanted->members, sizeof wanted->members) == 0)
             return i;
-    if (content_count == MOST_CONTENTS)
+    if (content_count == MAX_CONTENTS)
         return CG_UNKNOWN_GRAPH;
     contents[content_count] = *wanted;
     return content_count++;
@@ -143,7 +143,7 @@ uint32_t cg_content_of_graph(void *executable) {
 bool cg_graph_may_block(void *executable) {
     cg_lock_take(&lock);
     const graph *known = cg_map_find(&graphs, executable);
-    bool blocks = known && (known->may_block || cg_is_exhausted(&known->patience));
+    bool blocks = known && (known->may_block || cg_is_backing_off(&known->backoff));
     cg_lock_release(&lock);
     return blocks;
 }
@@ -152,11 +152,11 @@ void cg_count_graph_timeout(void *executable) {
     cg_lock_take(&lock);
     graph *known = cg_map_put(&graphs, executable);
     if (known)
-        cg_count_timeout(&known->patience);
+        cg_count_timeout(&known->backoff);
     cg_lock_release(&lock);
 }
 
-size_t cg_list_captured(uint32_t number, cg_captured list[CG_MOST_CAPTURED], bool *complete) {
+size_t cg_list_captured(uint32_t number, cg_captured list[CG_MAX_CAPTURED], bool *complete) {
     size_t count = 0;
     cg_lock_take(&lock);
     for (size_t i = 0; i < captured_count; i++)

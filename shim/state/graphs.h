@@ -7,27 +7,28 @@
 #include "core/stack/backtrace.h"
 #include "state/kernels.h"
 
-#define CG_MOST_CAPTURED 2048
+#define CG_MAX_CAPTURED 2048
 #define CG_UNKNOWN_GRAPH 1 /* 0 stands for no graph at all */
 
 typedef struct {
-    cg_kernel *kernel; /* NULL if unknown, or a copy */
-    cg_trace *trace;   /* never freed */
+    cg_kernel *kernel;       /* NULL if unknown, or a copy */
+    cg_backtrace *backtrace; /* never freed */
 } cg_captured;
 
 /* The id of the capture that this stream is in, or 0. */
 uint64_t cg_capture_id(const cg_driver *driver, void *stream);
 
 /* The captures that have been seen to begin, and not yet to end. */
-extern atomic_int cg_open_captures;
+extern atomic_int cg_active_captures;
 
 /* The same id, but the driver is asked only while there is such a capture. */
 static inline uint64_t cg_capture_of(const cg_call *call, void *stream) {
-    return cg_open_captures > 0 ? cg_capture_id(cg_driver_of(call), stream) : 0;
+    return cg_active_captures > 0 ? cg_capture_id(cg_driver_of(call), stream) : 0;
 }
 
 /* Takes over the reference to the trace. With none, the graph holds work that is not known. */
-void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_trace *trace, bool may_block);
+void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_backtrace *backtrace,
+                        bool may_block);
 /* For a host function or a value wait. */
 void cg_record_captured_hold(uint64_t capture);
 
@@ -43,6 +44,6 @@ bool cg_graph_may_block(void *executable);
 void cg_count_graph_timeout(void *executable);
 
 /* Copies the distinct launches of a content. Returns how many. */
-size_t cg_list_captured(uint32_t content, cg_captured list[CG_MOST_CAPTURED], bool *complete);
+size_t cg_list_captured(uint32_t content, cg_captured list[CG_MAX_CAPTURED], bool *complete);
 
 void cg_graphs_after_fork(void);

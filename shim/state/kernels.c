@@ -11,9 +11,9 @@
 #include "core/stack/symbols.h"
 
 #define NAME_BUCKETS 1024
-#define MOST_NAME_BYTES (16 << 20)
-#define MOST_HANDLE_SLOTS (1 << 19)
-#define DEMANGLER_PATIENCE CG_SECOND
+#define MAX_NAME_BYTES (16 << 20)
+#define MAX_HANDLE_SLOTS (1 << 19)
+#define DEMANGLER_TIMEOUT CG_SECOND
 
 typedef struct {
     const void *handle;
@@ -26,7 +26,7 @@ typedef struct {
 } entry;
 
 static cg_lock lock;
-static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MOST_HANDLE_SLOTS};
+static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MAX_HANDLE_SLOTS};
 static cg_kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
 static unsigned unloads = 1;
@@ -40,7 +40,7 @@ static cg_kernel *kernel_named(const char *name) {
         if (cg_equal(kernel->name, name))
             return kernel;
     size_t size = sizeof(cg_kernel) + length + 1;
-    cg_kernel *kernel = name_bytes + size <= MOST_NAME_BYTES ? calloc(1, size) : NULL;
+    cg_kernel *kernel = name_bytes + size <= MAX_NAME_BYTES ? calloc(1, size) : NULL;
     if (!kernel)
         return NULL;
     name_bytes += size;
@@ -162,14 +162,14 @@ cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking) {
 cg_kernel *cg_kernel_of(const cg_call *call) {
     cg_pointer_map *recent = &call->thread->kernels;
     unsigned now = generation;
-    cg_known_kernel *known = cg_map_find(recent, call->kernel);
+    cg_cached_kernel *known = cg_map_find(recent, call->kernel);
     if (known && known->generation == now)
         return known->kernel;
     cg_kernel *kernel =
         cg_find_kernel(call->kernel, call->hook->driver_layer ? call->thread : NULL);
     known = cg_map_put(recent, call->kernel);
     if (known)
-        *known = (cg_known_kernel){call->kernel, kernel, now};
+        *known = (cg_cached_kernel){call->kernel, kernel, now};
     else if (call->kernel)
         cg_map_clear(recent);
     return kernel;
@@ -202,7 +202,7 @@ static bool is_examined(cg_kernel *kernel) {
     int stage = UNEXAMINED;
     if (kernel->examination == UNEXAMINED &&
         atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED))
-        cg_run_on_own_thread(examine, kernel, DEMANGLER_PATIENCE);
+        cg_run_on_worker_thread(examine, kernel, DEMANGLER_TIMEOUT);
     return kernel->examination == EXAMINED;
 }
 

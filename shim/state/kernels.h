@@ -13,7 +13,7 @@ typedef struct cg_kernel {
     bool communicates; /* it waits for other GPUs or ranks */
     bool may_block;    /* it does that, or waits for the host, so it is never waited for */
     bool may_be_known; /* if not, it has no signature */
-    cg_patience patience;
+    cg_backoff backoff;
 
     /* Private. */
     _Atomic cg_item journal_name;

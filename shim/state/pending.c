@@ -10,7 +10,7 @@ void cg_add_thread_page(cg_thread *thread) {
     cg_ensure_journal();
     cg_journal *journal = cg_own_journal();
     unsigned index = journal->thread_count++;
-    thread->page_item = index < CG_MOST_THREADS ? cg_add_item(sizeof *thread->page) : 0;
+    thread->page_item = index < CG_MAX_THREADS ? cg_add_item(sizeof *thread->page) : 0;
     thread->page = thread->page_item ? cg_own_item(thread->page_item) : &thread->unlisted_page;
     if (thread->page_item)
         journal->threads[index] = thread->page_item;
@@ -28,38 +28,38 @@ static uint32_t free_position(cg_thread *thread, const cg_ring_entry *ring) {
     for (size_t tried = 1;; tried++) {
         uint32_t position = thread->next_position++ % CG_RING_SIZE;
         cg_stream_marks *marks = &cg_own_journal()->streams[ring[position].launch >> 32];
-        if (!cg_is_open(marks, ring[position].ticket))
+        if (!cg_is_pending(marks, ring[position].sequence))
             return position;
         if (tried == SLOTS_TRIED) {
-            cg_raise_mark(&marks->dropped, ring[position].ticket);
+            cg_raise_mark(&marks->dropped, ring[position].sequence);
             return position;
         }
     }
 }
 
-uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
-                           uint64_t before) {
-    uint64_t ticket = cg_take_ticket();
-    cg_note_latest(stream, ticket);
+uint64_t cg_add_pending_launch(cg_thread *thread, cg_stream_record *stream, cg_cached_site *site,
+                               uint64_t before) {
+    uint64_t sequence = cg_next_sequence();
+    cg_note_latest(stream, sequence);
     atomic_store_explicit(&stream->before_latest, before, memory_order_release);
     cg_ring_entry *ring = site ? ring_of(thread) : NULL;
     if (!ring) {
-        cg_raise_mark(&cg_marks_of(stream)->dropped, ticket);
-        return ticket;
+        cg_raise_mark(&cg_marks_of(stream)->dropped, sequence);
+        return sequence;
     }
     /* A repeat takes the place of the launch that it repeats, so a loop cannot fill the ring. */
     uint64_t launch = cg_ring_launch(site->site, stream->index);
     if (ring[site->ring_position].launch != launch)
         site->ring_position = free_position(thread, ring);
-    atomic_store_explicit(&ring[site->ring_position].ticket, ticket, memory_order_release);
+    atomic_store_explicit(&ring[site->ring_position].sequence, sequence, memory_order_release);
     atomic_store_explicit(&ring[site->ring_position].launch, launch, memory_order_release);
-    return ticket;
+    return sequence;
 }
 
-void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket) {
+void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t sequence) {
     cg_stream_marks *marks = cg_marks_of(stream);
     marks->overdue_site = site;
     marks->overdue_time = (uint32_t)time(NULL);
-    marks->overdue = ticket;
+    marks->overdue = sequence;
     cg_note_overdue_changed();
 }

@@ -10,16 +10,16 @@ void cg_add_thread_page(cg_thread *thread);
 
 /* `site` is NULL if there was no room for it. `before` is the last ticket that was given out before
  * the launch began. Returns the launch's own. */
-uint64_t cg_open_launch_at(cg_thread *thread, cg_stream_record *stream, cg_known_site *site,
-                           uint64_t before);
+uint64_t cg_add_pending_launch(cg_thread *thread, cg_stream_record *stream, cg_cached_site *site,
+                               uint64_t before);
 
 /* For a launch that the user's settings leave out. It shares the ticket of whatever comes next,
  * which spares it an atomic write. */
 CG_INLINE void cg_skip_launch(cg_stream_record *stream) {
-    uint64_t ticket = cg_last_ticket() + 1;
-    cg_raise_mark(&cg_marks_of(stream)->skipped, ticket);
-    cg_note_latest(stream, ticket);
+    uint64_t sequence = cg_last_sequence() + 1;
+    cg_raise_mark(&cg_marks_of(stream)->skipped, sequence);
+    cg_note_latest(stream, sequence);
 }
 
 /* The launch was still running when its wait ran out. */
-void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t ticket);
+void cg_mark_overdue(cg_stream_record *stream, cg_item site, uint64_t sequence);

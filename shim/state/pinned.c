@@ -7,8 +7,8 @@
 #include "state/streams.h"
 
 #define PARTS 64
-#define PATIENCE (2 * CG_SECOND)
-#define LARGEST_SIZE ((size_t)1 << 30)
+#define TIMEOUT (2 * CG_SECOND)
+#define MAX_SIZE ((size_t)1 << 30)
 
 enum { UNSEEN, NOT_NEEDED_YET, NEEDED, PINNED, REFUSED };
 
@@ -16,7 +16,7 @@ static atomic_bool is_pinning;
 
 size_t cg_pinned_size(void) {
     size_t limit = cg_get_settings()->values_limit;
-    return limit < LARGEST_SIZE ? limit : LARGEST_SIZE;
+    return limit < MAX_SIZE ? limit : MAX_SIZE;
 }
 
 static bool has_known_kernels(const cg_module *module, void *unused) {
@@ -28,7 +28,7 @@ static bool is_gpu_idle(void) {
     for (const cg_thread *thread = cg_first_thread(); thread; thread = thread->next)
         if (thread->flight & 1)
             return false;
-    return !cg_may_have_open_launches() && cg_open_captures == 0;
+    return !cg_may_have_pending_work() && cg_active_captures == 0;
 }
 
 /* The memory is the shim's own, and is only registered with CUDA. So it stays readable after a
@@ -66,9 +66,9 @@ void cg_pin_if_idle(const cg_call *launch) {
 }
 
 void cg_await_pinning(void) {
-    cg_own_thread->flight +=
+    cg_current_thread->flight +=
         0; /* a full barrier: either this sees the pinning, or that sees this */
-    for (uint64_t start = is_pinning ? cg_now() : 0; is_pinning && cg_now() - start < PATIENCE;)
+    for (uint64_t start = is_pinning ? cg_now() : 0; is_pinning && cg_now() - start < TIMEOUT;)
         cg_sleep(100 * CG_MICROSECOND);
 }
 

@@ -4,7 +4,7 @@
 #include "state/streams.h"
 
 void cg_before_reset(cg_call *call) {
-    call->ticket = cg_take_ticket();
+    call->sequence = cg_next_sequence();
     if (call->handle)
         call->ending = cg_find_context(call->handle);
     else
@@ -33,8 +33,8 @@ void cg_after_reset(const cg_call *call) {
         return;
     void *handle = call->ending->handle;
     if (handle) {
-        cg_close_context(handle, call->ticket);
-        cg_orphan_streams_of_context(handle);
+        cg_complete_context(handle, call->sequence);
+        cg_detach_streams_of_context(handle);
     }
     cg_forget_allocations(call->ending);
     cg_end_context(call->ending);

@@ -6,7 +6,7 @@
 #include "core/base/worker_thread.h"
 #include "core/journal/writer.h"
 
-#define JOURNAL_PATIENCE (5 * CG_SECOND)
+#define JOURNAL_TIMEOUT (5 * CG_SECOND)
 
 CG_READ_MOSTLY atomic_bool cg_cuda_has_started;
 static atomic_bool has_journal, forked_after_start, blocked_at_start;
@@ -23,7 +23,8 @@ static void *start_journal(void *unused) {
 
 void cg_ensure_journal(void) {
     if (!has_journal)
-        has_journal = cg_run_on_own_thread(start_journal, NULL, JOURNAL_PATIENCE) != CG_NOT_STARTED;
+        has_journal =
+            cg_run_on_worker_thread(start_journal, NULL, JOURNAL_TIMEOUT) != CG_NOT_STARTED;
 }
 
 void cg_note_cuda_started(void) {

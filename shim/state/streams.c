@@ -5,17 +5,17 @@
 #include "core/base/lock.h"
 #include "core/base/worker_thread.h"
 
-#define ORPHANED ((void *)-1)
-#define COPY_PATIENCE (2 * CG_SECOND)
+#define DETACHED ((void *)-1)
+#define COPY_TIMEOUT (2 * CG_SECOND)
 
-_Atomic uint64_t cg_tickets;
+_Atomic uint64_t cg_sequence_counter;
 atomic_uint cg_stream_count;
-atomic_uintptr_t cg_openness;
+atomic_uintptr_t cg_pending_state;
 
 static atomic_bool has_holds;
 static cg_lock lock; /* for adding records, and for dependencies */
-static cg_stream_record records[CG_MOST_STREAMS];
-static cg_stream_record *const without_room = &records[CG_MOST_STREAMS - 1];
+static cg_stream_record records[CG_MAX_STREAMS];
+static cg_stream_record *const without_room = &records[CG_MAX_STREAMS - 1];
 
 static cg_stream_record *find_record(cg_stream stream) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
@@ -28,7 +28,7 @@ static cg_stream_record *find_record(cg_stream stream) {
 static cg_stream_record *vacant_record(void) {
     cg_stream_record *one = records;
     while (one < records + cg_stream_count &&
-           (one->handle != ORPHANED || cg_is_open(cg_marks_of(one), one->latest)))
+           (one->handle != DETACHED || cg_is_pending(cg_marks_of(one), one->latest)))
         one++;
     if (one->index != one - records) /* other threads may be reading a reused one's */
         one->index = (uint32_t)(one - records);
@@ -78,34 +78,35 @@ void *cg_context_of_stream(uint32_t index) {
     return records[index].context;
 }
 
-static void close_sources(cg_stream_record *stream, uint64_t ticket) {
-    for (size_t i = 0; i < CG_MOST_DEPENDENCIES; i++) {
+static void close_sources(cg_stream_record *stream, uint64_t sequence) {
+    for (size_t i = 0; i < CG_MAX_DEPENDENCIES; i++) {
         cg_lock_take(&lock);
-        bool has_passed = i < stream->dependency_count && stream->dependencies[i].ticket <= ticket;
+        bool has_passed =
+            i < stream->dependency_count && stream->dependencies[i].sequence <= sequence;
         cg_stream_record *source = has_passed ? stream->dependencies[i].source : NULL;
-        uint64_t source_ticket = stream->dependencies[i].source_ticket;
+        uint64_t source_sequence = stream->dependencies[i].source_sequence;
         cg_lock_release(&lock);
-        cg_close_stream(source, source_ticket);
+        cg_complete_stream(source, source_sequence);
     }
 }
 
 /* Work on the legacy stream waits for the blocking streams of its context, and theirs for it. */
-static void close_peers(const cg_stream_record *stream, uint64_t ticket) {
+static void close_peers(const cg_stream_record *stream, uint64_t sequence) {
     bool is_legacy = stream->handle == CG_STREAM_LEGACY;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if ((one->handle == CG_STREAM_LEGACY) != is_legacy && one->waits_with_legacy &&
             one->context == stream->context)
-            cg_close_stream(one, ticket);
+            cg_complete_stream(one, sequence);
 }
 
-static void review_openness(void) {
-    uintptr_t own_mark = (uintptr_t)&cg_own_thread;
-    cg_openness = own_mark;
+static void review_pending_state(void) {
+    uintptr_t own_mark = (uintptr_t)&cg_current_thread;
+    cg_pending_state = own_mark;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (cg_is_open(cg_marks_of(one), one->latest))
+        if (cg_is_pending(cg_marks_of(one), one->latest))
             return;
     if (!without_room->latest)
-        atomic_compare_exchange_strong(&cg_openness, &own_mark, 0);
+        atomic_compare_exchange_strong(&cg_pending_state, &own_mark, 0);
 }
 
 static void *update_journal_copy(void *unused) {
@@ -115,34 +116,34 @@ static void *update_journal_copy(void *unused) {
 
 void cg_note_overdue_changed(void) {
     if (cg_get_settings()->out)
-        cg_run_on_own_thread(update_journal_copy, NULL, COPY_PATIENCE);
+        cg_run_on_worker_thread(update_journal_copy, NULL, COPY_TIMEOUT);
 }
 
-void cg_close_stream(cg_stream_record *stream, uint64_t ticket) {
+void cg_complete_stream(cg_stream_record *stream, uint64_t sequence) {
     if (!stream || stream == without_room)
         return;
     cg_stream_marks *marks = cg_marks_of(stream);
     uint64_t closed = marks->closed;
-    if (closed >= ticket)
+    if (closed >= sequence)
         return;
-    cg_raise_mark(&marks->closed, ticket);
-    if (marks->overdue > closed && marks->overdue <= ticket)
+    cg_raise_mark(&marks->closed, sequence);
+    if (marks->overdue > closed && marks->overdue <= sequence)
         cg_note_overdue_changed();
     if (stream->dependency_count)
-        close_sources(stream, ticket);
+        close_sources(stream, sequence);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
     uint64_t latest = stream->latest;
-    if (latest <= closed || latest > ticket)
+    if (latest <= closed || latest > sequence)
         return;
     if (stream->waits_with_legacy)
         close_peers(stream, before_latest);
-    review_openness();
+    review_pending_state();
 }
 
-void cg_close_behind_copy(cg_stream_record *stream, uint64_t ticket) {
-    cg_close_stream(stream, ticket);
+void cg_complete_behind_copy(cg_stream_record *stream, uint64_t sequence) {
+    cg_complete_stream(stream, sequence);
     if (stream->waits_with_legacy)
-        close_peers(stream, ticket);
+        close_peers(stream, sequence);
 }
 
 /* A primary context covers its green contexts, but one of those covers only itself. */
@@ -152,26 +153,27 @@ static bool is_covered_by(const cg_stream_record *stream, const void *handle) {
     return own == handle || (owner && owner->handle == handle);
 }
 
-void cg_close_context(const void *context, uint64_t ticket) {
+void cg_complete_context(const void *context, uint64_t sequence) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (cg_marks_of(one)->closed < ticket && is_covered_by(one, context))
-            cg_close_stream(one, ticket);
+        if (cg_marks_of(one)->closed < sequence && is_covered_by(one, context))
+            cg_complete_stream(one, sequence);
 }
 
-bool cg_has_open_work(const cg_context *context) {
+bool cg_has_pending_work(const cg_context *context) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (cg_is_open(cg_marks_of(one), one->latest) && cg_find_context(one->context) == context)
+        if (cg_is_pending(cg_marks_of(one), one->latest) &&
+            cg_find_context(one->context) == context)
             return true;
     return false;
 }
 
 void cg_hold_stream(cg_stream_record *stream, uint64_t before) {
-    uint64_t ticket = cg_take_ticket();
+    uint64_t sequence = cg_next_sequence();
     has_holds = true;
-    cg_note_latest(stream, ticket);
+    cg_note_latest(stream, sequence);
     stream->before_latest = before;
-    cg_raise_mark(&stream->held, ticket);
-    cg_raise_mark(&stream->blocked, ticket);
+    cg_raise_mark(&stream->held, sequence);
+    cg_raise_mark(&stream->blocked, sequence);
 }
 
 bool cg_is_behind_hold(const cg_stream_record *stream) {
@@ -180,59 +182,59 @@ bool cg_is_behind_hold(const cg_stream_record *stream) {
         bool is_peer = stream->waits_with_legacy && one->waits_with_legacy &&
                        (one->handle == CG_STREAM_LEGACY) != is_legacy &&
                        one->context == stream->context;
-        if ((one == stream || is_peer) && cg_is_open(cg_marks_of(one), one->held))
+        if ((one == stream || is_peer) && cg_is_pending(cg_marks_of(one), one->held))
             return true;
     }
     return false;
 }
 
-bool cg_has_open_holds(void) {
+bool cg_has_pending_holds(void) {
     for (uint32_t i = 0; has_holds && i < cg_stream_count; i++)
-        if (cg_is_open(cg_marks_of(&records[i]), records[i].held))
+        if (cg_is_pending(cg_marks_of(&records[i]), records[i].held))
             return true;
     return false;
 }
 
 /* The oldest gives way, which leaves launches open for longer and no more. */
-void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t ticket) {
+void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t sequence) {
     cg_lock_take(&lock);
-    size_t slot = stream->dependency_count++ % CG_MOST_DEPENDENCIES;
-    stream->dependencies[slot].ticket = cg_take_ticket();
+    size_t slot = stream->dependency_count++ % CG_MAX_DEPENDENCIES;
+    stream->dependencies[slot].sequence = cg_next_sequence();
     stream->dependencies[slot].source = source;
-    stream->dependencies[slot].source_ticket = ticket;
+    stream->dependencies[slot].source_sequence = sequence;
     cg_lock_release(&lock);
 }
 
-void cg_orphan_stream(cg_stream_record *stream) {
+void cg_detach_stream(cg_stream_record *stream) {
     if (stream)
-        stream->handle = ORPHANED;
+        stream->handle = DETACHED;
 }
 
-void cg_orphan_streams_of_context(const void *context) {
+void cg_detach_streams_of_context(const void *context) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if (is_covered_by(one, context))
-            cg_orphan_stream(one);
+            cg_detach_stream(one);
 }
 
 void cg_move_streams(const void *green, void *primary) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
         if (one->context == green) {
-            cg_orphan_stream(one);
+            cg_detach_stream(one);
             one->waits_with_legacy = false;
             one->context = primary;
         }
     }
 }
 
-void cg_orphan_streams_of_thread(uint64_t serial) {
+void cg_detach_streams_of_thread(uint64_t serial) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if (one->owner == serial)
-            cg_orphan_stream(one);
+            cg_detach_stream(one);
 }
 
 void cg_streams_after_fork(void) {
     cg_lock_reset(&lock);
     memset(records, 0, cg_stream_count * sizeof *records);
     cg_stream_count = 0;
-    cg_openness = 0;
+    cg_pending_state = 0;
 }

@@ -6,10 +6,10 @@
 
 #include "state/streams.h"
 
-#define MOST_SITE_SLOTS (1 << 16)
-#define MOST_KERNEL_SLOTS (1 << 14)
+#define MAX_SITE_SLOTS (1 << 16)
+#define MAX_KERNEL_SLOTS (1 << 14)
 
-_Thread_local cg_thread *cg_own_thread;
+_Thread_local cg_thread *cg_current_thread;
 
 static _Atomic(cg_thread *) threads;
 static atomic_uint_fast64_t serials;
@@ -26,8 +26,8 @@ static void release(cg_thread *thread) {
 }
 
 static void on_thread_exit(void *thread) {
-    cg_own_thread = NULL;
-    cg_orphan_streams_of_thread(((cg_thread *)thread)->serial);
+    cg_current_thread = NULL;
+    cg_detach_streams_of_thread(((cg_thread *)thread)->serial);
     release(thread);
 }
 
@@ -43,15 +43,15 @@ static cg_thread *claim_record(void) {
     if (!thread)
         return NULL;
     thread->in_use = true;
-    thread->sites = (cg_pointer_map){sizeof(cg_known_site), MOST_SITE_SLOTS};
-    thread->kernels = (cg_pointer_map){sizeof(cg_known_kernel), MOST_KERNEL_SLOTS};
+    thread->sites = (cg_pointer_map){sizeof(cg_cached_site), MAX_SITE_SLOTS};
+    thread->kernels = (cg_pointer_map){sizeof(cg_cached_kernel), MAX_KERNEL_SLOTS};
     thread->next = threads;
     while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
     }
     return thread;
 }
 
-cg_thread *cg_adopt_thread(void) {
+cg_thread *cg_register_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
     pthread_once(&once, create_exit_key);
@@ -67,7 +67,7 @@ cg_thread *cg_adopt_thread(void) {
     } else {
         unwatched = true;
     }
-    cg_own_thread = thread;
+    cg_current_thread = thread;
     errno = saved_errno;
     return thread;
 }
@@ -88,7 +88,7 @@ void cg_threads_after_fork(void) {
         thread->only_context = thread->known_context = NULL;
         cg_map_abandon(&thread->sites);
         cg_map_abandon(&thread->kernels);
-        if (thread == cg_own_thread)
+        if (thread == cg_current_thread)
             continue;
         release(thread);
         /* Its owner may have been half way through filling these. */

@@ -14,13 +14,13 @@ typedef struct {
     cg_item site;
     cg_item words; /* by which its stack is known again */
     uint32_t ring_position;
-} cg_known_site;
+} cg_cached_site;
 
 typedef struct {
     const void *handle;
     struct cg_kernel *kernel;
     unsigned generation;
-} cg_known_kernel;
+} cg_cached_kernel;
 
 /* What the driver said of a context's memory. */
 typedef struct {
@@ -38,12 +38,12 @@ typedef struct cg_thread {
     bool last_allocator_caches;
     uint64_t waiting_calls, waiting_key;
     cg_thread_page unlisted_page;
-    cg_known_site passing_site; /* for one that is not remembered */
+    cg_cached_site passing_site; /* for one that is not remembered */
     cg_driver driver;
-    cg_gpu failed_gpu;                  /* as it was described for the latest failure */
-    cg_memory_figures failed_memory;    /* likewise */
-    cg_handle_kind likely_kind;         /* of a kernel's handle that no hook gave out */
-    cg_return returns[CG_MOST_RETURNS]; /* too large for the caller's stack */
+    cg_gpu failed_gpu;                 /* as it was described for the latest failure */
+    cg_memory_figures failed_memory;   /* likewise */
+    cg_handle_kind likely_kind;        /* of a kernel's handle that no hook gave out */
+    cg_return returns[CG_MAX_RETURNS]; /* too large for the caller's stack */
 
     /* What each launch uses lies together, from here to the start of `targets`. */
     uint64_t serial; /* differs between the threads that reuse this record */
@@ -68,12 +68,12 @@ typedef struct cg_thread {
     cg_targets targets;
 } cg_thread;
 
-extern _Thread_local cg_thread *cg_own_thread;
-cg_thread *cg_adopt_thread(void);
+extern _Thread_local cg_thread *cg_current_thread;
+cg_thread *cg_register_thread(void);
 
 /* Returns NULL if memory has run out. The call then goes unwatched. */
 CG_INLINE cg_thread *cg_this_thread(void) {
-    return cg_own_thread ? cg_own_thread : cg_adopt_thread();
+    return cg_current_thread ? cg_current_thread : cg_register_thread();
 }
 
 /* For a counter that only its own thread writes. */

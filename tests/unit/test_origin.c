@@ -17,9 +17,9 @@ TEST(python_files) {
         {"/tmp/ipykernel_12/34.py", CG_USER_CODE},
         {PACKAGES "torch/nn/functional.py", CG_FRAMEWORK_CODE},
         {PACKAGES "transformers/trainer.py", CG_LIBRARY_CODE},
-        {"/env/lib/python3.12/contextlib.py", CG_PLUMBING},
-        {"/tmp/torchinductor_me/ab/cab.py", CG_PLUMBING},
-        {"<eval_with_key>.3", CG_PLUMBING},
+        {"/env/lib/python3.12/contextlib.py", CG_RUNTIME_CODE},
+        {"/tmp/torchinductor_me/ab/cab.py", CG_RUNTIME_CODE},
+        {"<eval_with_key>.3", CG_RUNTIME_CODE},
     };
     for (size_t i = 0; i < CG_COUNT(cases); i++)
         assert_int_equal(cg_python_origin(cases[i].file, NULL), cases[i].origin);
@@ -39,8 +39,8 @@ static cg_origin native(const char *function, const char *file, const char *modu
 TEST(native_frames) {
     assert_int_equal(native("forward(at::Tensor)", "/x/op.cu", PACKAGES "ext/_C.so"), CG_USER_CODE);
     assert_int_equal(native("cudaMemoryTest()", "/x/a.cu", "/x/a.out"), CG_USER_CODE);
-    assert_int_equal(native("cudaMemcpy", NULL, "/x/a.out"), CG_PLUMBING);
-    assert_int_equal(native("f", "/cuda/include/cuda_runtime.h", "/x/a.out"), CG_PLUMBING);
+    assert_int_equal(native("cudaMemcpy", NULL, "/x/a.out"), CG_RUNTIME_CODE);
+    assert_int_equal(native("f", "/cuda/include/cuda_runtime.h", "/x/a.out"), CG_RUNTIME_CODE);
     assert_int_equal(native("at::add", NULL, "/opt/libtorch/lib/libtorch_cuda.so"),
                      CG_FRAMEWORK_CODE);
     assert_int_equal(native("at::empty", "/t/include/ATen/ops/empty.h", "/x/e.so"),

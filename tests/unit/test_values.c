@@ -75,7 +75,7 @@ TEST(a_lambda_with_another_layout_gives_nothing) {
         "<false>::{lambda(int)#1}>(int, f<false>::{lambda(int)#1})");
     int count = 24;
     uint32_t captures[200] = {1, 24, 12345, 5};
-    cg_operand operands[CG_MOST_OPERANDS];
+    cg_operand operands[CG_MAX_OPERANDS];
     assert_non_null(gather.form);
     assert_int_equal(
         cg_read_operands(&gather, (void *[]){&count, captures}, (cg_dim3){1, 1, 1}, operands), 0);

@@ -32,7 +32,7 @@ static void print_usage(FILE *to) {
 static int finish_output(int status) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
-    cg_complain("cannot write the output: %m");
+    cg_print_error("cannot write the output: %m");
     return CG_EXIT_COULD_NOT_WORK;
 }
 
@@ -52,8 +52,8 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < CG_COUNT(commands); i++)
         if (cg_equal(argv[1], commands[i].name))
             return finish_output(commands[i].run(argc - 1, argv + 1));
-    cg_complain("there is no command \"%s\". To run a job: cudaguard run COMMAND... See also "
-                "cudaguard --help.",
-                argv[1]);
+    cg_print_error("there is no command \"%s\". To run a job: cudaguard run COMMAND... See also "
+                   "cudaguard --help.",
+                   argv[1]);
     return CG_EXIT_COULD_NOT_WORK;
 }

@@ -11,7 +11,7 @@
 bool cg_print_buffer(cg_buffer *buffer) {
     bool whole = !buffer->failed;
     if (!whole)
-        cg_complain("memory ran out");
+        cg_print_error("memory ran out");
     else if (buffer->data)
         fwrite(buffer->data, 1, buffer->length, stdout);
     cg_buffer_free(buffer);
@@ -45,8 +45,8 @@ bool cg_read_gpu_option(const char *value, int *capability, const char **name) {
     *capability = cg_parse_gpu(value);
     *name = cg_parse_capability(value) ? "" : value;
     if (!*capability)
-        cg_complain("--gpu %s: it must be sm_86, 8.6 or a known card's name. To see yours: "
-                    "nvidia-smi --query-gpu=compute_cap --format=csv",
-                    *value ? value : "needs a value");
+        cg_print_error("--gpu %s: it must be sm_86, 8.6 or a known card's name. To see yours: "
+                       "nvidia-smi --query-gpu=compute_cap --format=csv",
+                       *value ? value : "needs a value");
     return *capability != 0;
 }

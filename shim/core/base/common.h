@@ -59,7 +59,7 @@ static inline bool cg_any_listed(bool (*test)(const char *, const char *), const
 
 /* Copies the text in lower case, without white space or anything outside ASCII. Returns its length.
  */
-static inline size_t cg_squeeze(const char *text, char *out, size_t size) {
+static inline size_t cg_normalize_text(const char *text, char *out, size_t size) {
     size_t length = 0;
     for (; *text && length + 1 < size; text++)
         if (*text > ' ' && *text <= '~')

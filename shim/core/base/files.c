@@ -14,7 +14,7 @@
 
 #include "core/base/buffer.h"
 
-#define FULL_PIPE_PATIENCE_MS 1000
+#define FULL_PIPE_TIMEOUT_MS 1000
 
 int cg_open_regular(const char *path, size_t *size) {
     struct stat status;
@@ -61,7 +61,7 @@ static bool write_patiently(int descriptor, const char *data, size_t length) {
             data += written;
             length -= (size_t)written;
         } else if (written < 0 && errno == EAGAIN) {
-            if (poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, FULL_PIPE_PATIENCE_MS) == 0)
+            if (poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, FULL_PIPE_TIMEOUT_MS) == 0)
                 return false;
         } else if (written == 0 || errno != EINTR) {
             return false;
@@ -181,7 +181,7 @@ void cg_write_stderr(const cg_buffer *text) {
         cg_write_all(STDERR_FILENO, text->data, text->length);
 }
 
-void cg_complain(const char *format, ...) {
+void cg_print_error(const char *format, ...) {
     char message[1024];
     va_list arguments;
     va_start(arguments, format);

@@ -43,4 +43,4 @@ bool cg_list_folder(const char *folder, const char *suffix,
 void cg_write_stderr(const cg_buffer *text);
 
 /* Prints "cudaguard: MESSAGE" on standard error, as one printable line. */
-void cg_complain(const char *format, ...) CG_PRINTF(1);
+void cg_print_error(const char *format, ...) CG_PRINTF(1);

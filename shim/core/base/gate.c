@@ -2,7 +2,7 @@
 
 #include "core/base/clock.h"
 
-#define PATIENCE (500 * CG_MILLISECOND)
+#define TIMEOUT (500 * CG_MILLISECOND)
 #define PAUSE (20 * CG_MICROSECOND)
 
 bool cg_gate_try_enter(cg_gate *gate) {
@@ -16,7 +16,7 @@ bool cg_gate_try_enter(cg_gate *gate) {
 void cg_gate_enter(cg_gate *gate) {
     if (cg_gate_try_enter(gate))
         return;
-    for (uint64_t start = cg_now(); cg_now() - start < PATIENCE; cg_sleep(PAUSE))
+    for (uint64_t start = cg_now(); cg_now() - start < TIMEOUT; cg_sleep(PAUSE))
         if (cg_gate_try_enter(gate))
             return;
     gate->inside++;
@@ -28,7 +28,7 @@ void cg_gate_leave(cg_gate *gate) {
 
 void cg_gate_close(cg_gate *gate) {
     gate->closers++;
-    for (uint64_t start = cg_now(); gate->inside > 0 && cg_now() - start < PATIENCE;)
+    for (uint64_t start = cg_now(); gate->inside > 0 && cg_now() - start < TIMEOUT;)
         cg_sleep(PAUSE);
 }
 

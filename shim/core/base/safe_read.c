@@ -26,7 +26,7 @@ static bool peek_through_pipe(const char *address, char *out, size_t size) {
     return size == 0;
 }
 
-bool cg_peek(const void *address, void *out, size_t size) {
+bool cg_safe_read(const void *address, void *out, size_t size) {
     /* A seccomp filter may kill a process for this call, not just refuse it. */
     if (prctl(PR_GET_SECCOMP) <= 0) {
         struct iovec to = {out, size};

@@ -4,4 +4,4 @@
 #include "core/base/common.h"
 
 /* Returns false where a plain read would crash. */
-bool cg_peek(const void *address, void *out, size_t size);
+bool cg_safe_read(const void *address, void *out, size_t size);

@@ -171,8 +171,8 @@ static void read_environment(void) {
         const char *value = getenv(setting->variable);
         if (!value || !*value || setting->parse(value, &current))
             continue;
-        cg_complain("ignoring %s=%.100s: it must be %s", setting->variable, value,
-                    setting->accepted);
+        cg_print_error("ignoring %s=%.100s: it must be %s", setting->variable, value,
+                       setting->accepted);
         remove_variable(setting->variable);
     }
     const char *run = getenv(CG_RUN_VARIABLE);

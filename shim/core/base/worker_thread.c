@@ -23,10 +23,10 @@ static bool start(pthread_t *thread, void *(*function)(void *), void *argument) 
     return started;
 }
 
-static bool join(pthread_t thread, uint64_t patience) {
+static bool join(pthread_t thread, uint64_t timeout) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t end = (uint64_t)now.tv_sec * CG_SECOND + (uint64_t)now.tv_nsec + patience;
+    uint64_t end = (uint64_t)now.tv_sec * CG_SECOND + (uint64_t)now.tv_nsec + timeout;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     struct timespec deadline = {(time_t)(end / CG_SECOND), (long)(end % CG_SECOND)};
@@ -35,12 +35,12 @@ static bool join(pthread_t thread, uint64_t patience) {
     return joined;
 }
 
-cg_thread_outcome cg_run_on_own_thread(void *(*function)(void *), void *argument,
-                                       uint64_t patience) {
+cg_thread_outcome cg_run_on_worker_thread(void *(*function)(void *), void *argument,
+                                          uint64_t timeout) {
     pthread_t thread;
     if (!start(&thread, function, argument))
         return CG_NOT_STARTED;
-    if (patience && join(thread, patience))
+    if (timeout && join(thread, timeout))
         return CG_FINISHED;
     pthread_detach(thread);
     return CG_STILL_RUNNING;

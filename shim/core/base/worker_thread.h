@@ -5,7 +5,7 @@
 
 typedef enum { CG_NOT_STARTED, CG_STILL_RUNNING, CG_FINISHED } cg_thread_outcome;
 
-/* Waits for the function for at most `patience` nanoseconds, so the argument must outlive the
+/* Waits for the function for at most `timeout` nanoseconds, so the argument must outlive the
  * caller. None of the program's signals lands on the thread. */
-cg_thread_outcome cg_run_on_own_thread(void *(*function)(void *), void *argument,
-                                       uint64_t patience);
+cg_thread_outcome cg_run_on_worker_thread(void *(*function)(void *), void *argument,
+                                          uint64_t timeout);

@@ -87,7 +87,7 @@ cg_short_text cg_arch_name(cg_arch arch) {
 }
 
 size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, cg_code_kind kind,
-                     const char *names[CG_MOST_ARCHS]) {
+                     const char *names[CG_MAX_ARCHS]) {
     size_t count = 0;
     for (size_t i = 0; i < archs->count; i++)
         if (cg_kind_of(archs->items[i]) == kind &&

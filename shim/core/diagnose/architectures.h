@@ -35,7 +35,7 @@ cg_short_text cg_arch_name(cg_arch arch);
 
 /* Puts the names of one kind of code into `names`. Returns how many. */
 size_t cg_arch_names(cg_arena *arena, const cg_arch_set *archs, cg_code_kind kind,
-                     const char *names[CG_MOST_ARCHS]);
+                     const char *names[CG_MAX_ARCHS]);
 
 /* All the names, with spaces between. Never NULL. */
 const char *cg_arch_list(cg_arena *arena, const cg_arch_set *archs);

@@ -84,8 +84,8 @@ bool cg_same_assertion(const cg_assertion *a, const cg_assertion *b) {
 static bool contains_however_spaced(const char *text, const char *part) {
     char squeezed_text[sizeof (cg_assertion){0}.expression];
     char squeezed_part[64];
-    cg_squeeze(text, squeezed_text, sizeof squeezed_text);
-    cg_squeeze(part, squeezed_part, sizeof squeezed_part);
+    cg_normalize_text(text, squeezed_text, sizeof squeezed_text);
+    cg_normalize_text(part, squeezed_part, sizeof squeezed_part);
     return cg_contains(squeezed_text, squeezed_part);
 }
 

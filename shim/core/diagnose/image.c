@@ -16,7 +16,7 @@ static bool is_torch(const cg_binary_facts *binary) {
 
 static void describe_binary(const cg_binary_facts *binary, cg_finding *finding) {
     const cg_package *package = &binary->package;
-    const char *names[CG_MOST_ARCHS];
+    const char *names[CG_MAX_ARCHS];
     if (binary->file && package->name)
         cg_add_detail(finding, "file", "%s, from %s %s", cg_short_path(binary->file, NULL),
                       package->name, package->version ? package->version : "(version unknown)");

@@ -5,7 +5,7 @@
 #include "core/report/json.h"
 #include "core/report/names.h"
 
-#define MOST_USERS_SHOWN 3
+#define MAX_USERS_SHOWN 3
 
 static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
     cg_buffer json = {0};
@@ -28,7 +28,7 @@ static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
 
 static void describe_other_processes(const cg_memory_facts *memory, cg_finding *finding) {
     cg_buffer json = {0};
-    size_t count = memory->other_count < MOST_USERS_SHOWN ? memory->other_count : MOST_USERS_SHOWN;
+    size_t count = memory->other_count < MAX_USERS_SHOWN ? memory->other_count : MAX_USERS_SHOWN;
     for (size_t i = 0; i < count; i++) {
         const struct cg_gpu_user *user = &memory->other_processes[i];
         cg_add_detail(finding, "other", "%s, held by pid %d%s%s%s", cg_size(user->bytes).text,

@@ -4,4 +4,4 @@
 #include "core/journal/writer.h"
 
 /* What does not fit is left out. */
-cg_trace_item cg_write_trace(const cg_trace *trace);
+cg_backtrace_item cg_write_backtrace(const cg_backtrace *backtrace);

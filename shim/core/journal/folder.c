@@ -17,8 +17,8 @@
 #define ROOM_TO_SPARE (32 << 20) /* data loaders need a container's small /dev/shm more */
 #define KEPT_SECONDS 60
 #define KEPT_SECONDS_FOR_REPORT (24 * 60 * 60)
-#define TURN_PATIENCE CG_SECOND
-#define READER_PATIENCE (100 * CG_MILLISECOND)
+#define TURN_TIMEOUT CG_SECOND
+#define READER_TIMEOUT (100 * CG_MILLISECOND)
 
 enum { TMPFS = 0x01021994, EXT4 = 0xef53, XFS = 0x58465342 };
 
@@ -70,7 +70,7 @@ static void sweep(const char *path, void *unused) {
     close(descriptor);
 }
 
-void cg_sweep_journals(const cg_journal_folder *folder) {
+void cg_remove_stale_journals(const cg_journal_folder *folder) {
     cg_list_folder(folder->path, CG_JOURNAL_SUFFIX, sweep, NULL);
 }
 
@@ -81,7 +81,7 @@ int cg_await_turn_to_print(void) {
         if (cg_find_journal_folder(i, &folder))
             turn = open(folder.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (uint64_t start = cg_now(); turn >= 0 && flock(turn, LOCK_EX | LOCK_NB) != 0 &&
-                                    errno == EWOULDBLOCK && cg_now() - start < TURN_PATIENCE;)
+                                    errno == EWOULDBLOCK && cg_now() - start < TURN_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
     return turn;
 }
@@ -96,7 +96,7 @@ static bool has_unread_output(void) {
 void cg_end_turn_to_print(int turn) {
     if (turn < 0)
         return;
-    for (uint64_t start = cg_now(); has_unread_output() && cg_now() - start < READER_PATIENCE;)
+    for (uint64_t start = cg_now(); has_unread_output() && cg_now() - start < READER_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
     flock(turn, LOCK_UN); /* a child that was forked meanwhile would keep it */
     close(turn);

@@ -21,7 +21,7 @@ bool cg_make_journal_folder(cg_journal_folder *folder);
 bool cg_journal_is_in_use(int descriptor);
 
 /* Removes what killed processes left, once nobody is likely to ask for it. */
-void cg_sweep_journals(const cg_journal_folder *folder);
+void cg_remove_stale_journals(const cg_journal_folder *folder);
 
 /* A pipe keeps only 4 KB of a write together, and launchers read in pieces. So a user's processes
  * take turns, by a lock on the folder. Both waits are bounded. */

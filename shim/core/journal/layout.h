@@ -11,9 +11,9 @@
 #define CG_JOURNAL_MAGIC UINT64_C(0x32304c4e524a4743) /* "CGJRNL02" */
 #define CG_JOURNAL_SUFFIX ".journal"
 #define CG_JOURNAL_SIZE (12 << 20)
-#define CG_LARGEST_JOURNAL_FILE (4 << 20) /* the rest is ordinary memory */
-#define CG_MOST_STREAMS 512
-#define CG_MOST_THREADS 1024
+#define CG_MAX_JOURNAL_FILE_SIZE (4 << 20) /* the rest is ordinary memory */
+#define CG_MAX_STREAMS 512
+#define CG_MAX_THREADS 1024
 #define CG_RING_SIZE 2048
 #define CG_RUN_ID_SIZE 128
 
@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     _Atomic uint64_t launch; /* see cg_ring_launch */
-    _Atomic uint64_t ticket;
+    _Atomic uint64_t sequence;
 } cg_ring_entry;
 
 static inline uint64_t cg_ring_launch(cg_item site, uint32_t stream) {
@@ -76,11 +76,11 @@ typedef struct {
     cg_item out;
     _Atomic cg_item last_thread;
     atomic_uint thread_count;
-    _Atomic cg_item threads[CG_MOST_THREADS];
-    cg_stream_marks streams[CG_MOST_STREAMS];
+    _Atomic cg_item threads[CG_MAX_THREADS];
+    cg_stream_marks streams[CG_MAX_STREAMS];
 } cg_journal;
 
-#define CG_JOURNAL_TALLY_SIZE offsetof(cg_journal, out)
+#define CG_JOURNAL_SUMMARY_SIZE offsetof(cg_journal, out)
 
 static inline void cg_write_mode(cg_journal *journal, cg_mode mode) {
     journal->delay_is_over = true;
@@ -108,11 +108,11 @@ typedef struct {
 
 typedef struct {
     cg_item calls, python, waiting;
-} cg_trace_item;
+} cg_backtrace_item;
 
 /* What was launched, and from where. */
 typedef struct {
-    cg_trace_item trace;
+    cg_backtrace_item backtrace;
     cg_item kernel_name;
     cg_item values;
     uint16_t communicates;

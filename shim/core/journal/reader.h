@@ -8,32 +8,32 @@
 typedef struct {
     const cg_journal *header;
     size_t size; /* at least that of the header */
-} cg_journal_view;
+} cg_journal_reader;
 
 /* NULL if the item is 0, smaller than `size`, or not all there. */
-const void *cg_view_item(cg_journal_view view, cg_item item, size_t size);
-const char *cg_view_text(cg_journal_view view, cg_item item);
+const void *cg_read_item(cg_journal_reader view, cg_item item, size_t size);
+const char *cg_read_text(cg_journal_reader view, cg_item item);
 
-static inline const cg_site_item *cg_view_site(cg_journal_view view, cg_item site) {
-    return cg_view_item(view, site, sizeof(cg_site_item));
+static inline const cg_site_item *cg_read_site(cg_journal_reader view, cg_item site) {
+    return cg_read_item(view, site, sizeof(cg_site_item));
 }
 
 /* Its strings point into the journal. NULL if `site` is, or memory has run out. */
-cg_trace *cg_read_trace(cg_journal_view view, const cg_site_item *site);
+cg_backtrace *cg_read_backtrace(cg_journal_reader view, const cg_site_item *site);
 
 typedef struct {
     const cg_site_item *site; /* NULL if it lies past the end of the file */
     uint32_t stream;
-    uint64_t ticket;
-} cg_open_launch;
+    uint64_t sequence;
+} cg_pending_launch;
 
 /* Returns a malloc'd list of the recorded launches that have not been seen to finish, latest
  * first, or NULL if memory has run out. */
-cg_open_launch *cg_list_open_launches(cg_journal_view view, size_t *count);
+cg_pending_launch *cg_list_pending_launches(cg_journal_reader view, size_t *count);
 
-static inline bool cg_is_open(const cg_stream_marks *stream, uint64_t ticket) {
-    return ticket > stream->closed;
+static inline bool cg_is_pending(const cg_stream_marks *stream, uint64_t sequence) {
+    return sequence > stream->closed;
 }
 
-bool cg_has_overdue(cg_journal_view view);
-uint64_t cg_count_launches(cg_journal_view view);
+bool cg_has_overdue(cg_journal_reader view);
+uint64_t cg_count_launches(cg_journal_reader view);

@@ -44,7 +44,7 @@ static bool map_memory(char *start, size_t size) {
 static bool extend_file(char *start) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < file_size + STEP ||
-        file_size + STEP > CG_LARGEST_JOURNAL_FILE)
+        file_size + STEP > CG_MAX_JOURNAL_FILE_SIZE)
         return false;
     int descriptor =
         open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | (file_size ? 0 : O_CREAT | O_EXCL), 0600);
@@ -86,7 +86,7 @@ static void create_file(char *start) {
     cg_journal_folder folder;
     if (!cg_get_settings()->journal || !cg_make_journal_folder(&folder))
         return;
-    cg_sweep_journals(&folder);
+    cg_remove_stale_journals(&folder);
     snprintf(path, sizeof path, "%s/%s" CG_JOURNAL_SUFFIX, folder.path, name.text);
     file_can_grow = extend_file(start);
     if (!file_can_grow)
@@ -127,7 +127,7 @@ static void create_journal(void) {
 
 /* Other threads are using the header meanwhile. */
 static const char *copy_tally(void) {
-    static uint32_t words[CG_JOURNAL_TALLY_SIZE / sizeof(uint32_t)];
+    static uint32_t words[CG_JOURNAL_SUMMARY_SIZE / sizeof(uint32_t)];
     const _Atomic uint32_t *live = cg_own_item(0);
     for (size_t i = 0; i < CG_COUNT(words); i++)
         words[i] = atomic_load_explicit(&live[i], memory_order_relaxed);
@@ -142,14 +142,14 @@ static bool keep_copy(size_t size) {
     has_copy = size > 0 && copy_path[0];
     return has_copy && cg_replace_private_file(
                            copy_path, partial_copy_path,
-                           size == CG_JOURNAL_TALLY_SIZE ? copy_tally() : cg_own_item(0), size);
+                           size == CG_JOURNAL_SUMMARY_SIZE ? copy_tally() : cg_own_item(0), size);
 }
 
 void cg_update_journal_copy(void) {
     int state = cg_lock_for_files(&copy_lock);
     if (used && !cg_own_journal()->has_exited && copy_path[0] &&
         cg_make_folder(cg_get_settings()->out))
-        keep_copy(cg_has_overdue(cg_own_view()) ? used : CG_JOURNAL_TALLY_SIZE);
+        keep_copy(cg_has_overdue(cg_own_reader()) ? used : CG_JOURNAL_SUMMARY_SIZE);
     cg_unlock_after_files(&copy_lock, state);
 }
 
@@ -170,9 +170,9 @@ void cg_set_mode(cg_mode mode) {
     cg_lock_release(&lock);
 }
 
-cg_journal_view cg_own_view(void) {
+cg_journal_reader cg_own_reader(void) {
     const cg_journal *journal = cg_own_journal();
-    return (cg_journal_view){journal, journal == &unstarted ? sizeof unstarted : CG_JOURNAL_SIZE};
+    return (cg_journal_reader){journal, journal == &unstarted ? sizeof unstarted : CG_JOURNAL_SIZE};
 }
 
 cg_item cg_add_item(size_t size) {
@@ -213,15 +213,16 @@ void cg_end_journal(int exit_status) {
     /* A child of vfork shares this memory. */
     if (journal->pid != getpid() || journal->has_exited)
         return;
-    journal->launches_at_exit = cg_count_launches(cg_own_view());
+    journal->launches_at_exit = cg_count_launches(cg_own_reader());
     journal->exit_status = (uint8_t)exit_status;
     journal->exit_time = time(NULL);
     journal->has_exited = true;
     bool is_for_run = journal->run[0];
-    bool tells = cg_has_overdue(cg_own_view()) && (is_for_run || cg_signal_in_status(exit_status));
+    bool tells =
+        cg_has_overdue(cg_own_reader()) && (is_for_run || cg_signal_in_status(exit_status));
     bool is_kept = false;
     if (cg_lock_try(&copy_lock)) {
-        is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_TALLY_SIZE : 0);
+        is_kept = keep_copy(tells ? used : is_for_run ? CG_JOURNAL_SUMMARY_SIZE : 0);
         cg_lock_release(&copy_lock);
     }
     /* The folder may not be the one that `run` reads, or may be gone by then. */

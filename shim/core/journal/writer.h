@@ -14,7 +14,7 @@ CG_INLINE void *cg_own_item(cg_item item) {
     return (char *)cg_own_journal() + item;
 }
 
-cg_journal_view cg_own_view(void);
+cg_journal_reader cg_own_reader(void);
 
 /* Call when the process has started CUDA. Does nothing a second time. */
 void cg_start_journal(void);

@@ -14,7 +14,7 @@
 #define OLDEST_GLIBC "GLIBC_2.17"
 #endif
 
-#define LOADER_PATIENCE CG_SECOND
+#define LOADER_TIMEOUT CG_SECOND
 
 CG_BEFORE_SANITIZERS cg_dlsym_function cg_real_dlsym(void) {
     static cg_dlsym_function known;
@@ -60,7 +60,7 @@ static void *on_another_thread(const char *library, const char *symbol, const ch
         return NULL;
     *task = (errand){library, symbol, version, NULL, 2};
 
-    cg_thread_outcome outcome = cg_run_on_own_thread(run_errand, task, LOADER_PATIENCE);
+    cg_thread_outcome outcome = cg_run_on_worker_thread(run_errand, task, LOADER_TIMEOUT);
     if (outcome == CG_NOT_STARTED)
         task->owners--;
     void *result = outcome == CG_FINISHED ? task->result : NULL;

@@ -4,7 +4,7 @@
 
 #include "core/loader/loader.h"
 
-#define MOST_CANDIDATES 16
+#define MAX_CANDIDATES 16
 
 typedef struct {
     cg_module module;
@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const cg_import *import;
     bool past_shim;
-    candidate candidates[MOST_CANDIDATES];
+    candidate candidates[MAX_CANDIDATES];
     size_t count;
     const candidate *chosen;
 } search;
@@ -42,7 +42,7 @@ static bool collect(const cg_module *module, void *context) {
     void *function = cg_module_symbol(module, state->import->name, state->import->version);
     if (function)
         state->candidates[state->count++] = (candidate){*module, function};
-    return state->count == MOST_CANDIDATES;
+    return state->count == MAX_CANDIDATES;
 }
 
 static const candidate *candidate_at(const search *state, const void *address) {
@@ -84,7 +84,7 @@ static bool is_named(const char *name, void **slot, void *wanted) {
 
 typedef struct {
     const char *name;
-    cg_module modules[MOST_CANDIDATES];
+    cg_module modules[MAX_CANDIDATES];
     size_t count;
 } importers;
 
@@ -92,7 +92,7 @@ static bool collect_importer(const cg_module *module, void *context) {
     importers *found = context;
     if (cg_find_import(module, is_named, (void *)found->name))
         found->modules[found->count++] = *module;
-    return found->count == MOST_CANDIDATES;
+    return found->count == MAX_CANDIDATES;
 }
 
 /* After a tail call, the return address lies in the caller's caller. The true caller is then one

@@ -31,7 +31,7 @@ cg_driver_log cg_read_driver_log(char *log, pthread_t failed_thread, int code, c
         const char *message = strstr(line, "] ");
         if (!message || !cg_contains(line, thread))
             continue;
-        latest.count = ended ? 0 : latest.count - (latest.count == CG_MOST_LOG_LINES);
+        latest.count = ended ? 0 : latest.count - (latest.count == CG_MAX_LOG_LINES);
         latest.lines[latest.count++] = message + 2;
         ended = cg_starts_with(message + 2, "Returning ");
     }

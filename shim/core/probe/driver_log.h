@@ -6,10 +6,10 @@
 #include "core/base/arena.h"
 #include "core/loader/driver.h"
 
-#define CG_MOST_LOG_LINES 4
+#define CG_MAX_LOG_LINES 4
 
 typedef struct {
-    const char *lines[CG_MOST_LOG_LINES];
+    const char *lines[CG_MAX_LOG_LINES];
     size_t count;
 } cg_driver_log;
 

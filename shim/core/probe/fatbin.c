@@ -12,7 +12,7 @@
 #define THIN_ARCHIVE_MAGIC "!<thin>\n"
 #define MACHINE_CUDA 190
 #define PTX_HEADER_BYTES 4096
-#define MOST_NEEDED 256
+#define MAX_NEEDED 256
 #define RELEASE_STEP (4 << 20)
 
 enum { CONTAINER_HEADER = 16, ENTRY_HEADER = 48, KIND_PTX = 1, KIND_SASS = 2, KIND_LTO = 8 };
@@ -47,7 +47,7 @@ static bool add_arch(cg_arch_set *set, cg_arch arch) {
         at++;
     if (at < set->count && sort_key(set->items[at]) == sort_key(arch))
         return true;
-    if (set->count == CG_MOST_ARCHS)
+    if (set->count == CG_MAX_ARCHS)
         return false;
     memmove(&set->items[at + 1], &set->items[at], (set->count++ - at) * sizeof arch);
     set->items[at] = arch;
@@ -71,7 +71,7 @@ static const char *add_module(cg_code *code, const cg_arch_set *archs, bool has_
     struct cg_module_group *group = code->groups;
     while (group < code->groups + code->group_count && !is_same_set(&group->archs, archs))
         group++;
-    if (group == code->groups + CG_MOST_ARCH_LISTS)
+    if (group == code->groups + CG_MAX_ARCH_LISTS)
         return "it has more than 512 different lists of architectures";
     code->group_count += group == code->groups + code->group_count;
     group->archs = *archs;
@@ -97,10 +97,10 @@ static void release(const cg_code *code, const unsigned char **from, const unsig
 /* Linking adds a module with no kernels, for nvcc's default architecture. It is all that cuFFT has,
  * and says nothing of where a binary runs. Where it is compressed, only its size gives it away. */
 static bool holds_kernels(cg_bytes entry, uint64_t header, uint64_t payload) {
-    enum { UNPACKED_SIZE_AT = 56, SMALLEST_WITH_KERNEL = 2048, LARGEST_WITHOUT = 16384 };
+    enum { UNPACKED_SIZE_AT = 56, SMALLEST_WITH_KERNEL = 2048, MAX_WITHOUT_SIZE = 16384 };
     cg_bytes cubin = cg_slice(entry, header, payload);
     if (begins(cubin, ELFMAG))
-        return payload > LARGEST_WITHOUT || find_text(cubin, ".text.");
+        return payload > MAX_WITHOUT_SIZE || find_text(cubin, ".text.");
     uint64_t unpacked = cg_field(cg_slice(entry, 0, header), UNPACKED_SIZE_AT, 8);
     return unpacked == 0 || unpacked >= SMALLEST_WITH_KERNEL;
 }
@@ -170,7 +170,7 @@ static cg_arch cubin_arch(const cg_elf *elf) {
 
 static bool links_torch(const cg_elf *elf) {
     const char *library;
-    for (size_t i = 0; i < MOST_NEEDED && (library = cg_elf_dynamic_string(elf, DT_NEEDED, i)); i++)
+    for (size_t i = 0; i < MAX_NEEDED && (library = cg_elf_dynamic_string(elf, DT_NEEDED, i)); i++)
         if (cg_starts_with(library, "libc10"))
             return true;
     return false;
@@ -256,9 +256,9 @@ const char *cg_read_code(cg_bytes bytes, cg_code *code) {
 const char *cg_read_loaded_image(const void *image, cg_code *code) {
     unsigned char start[sizeof(Elf64_Ehdr)];
     cg_bytes header = {start, CONTAINER_HEADER};
-    if (cg_peek(image, start, header.size) && cg_field(header, 0, 4) == WRAPPER_MAGIC)
+    if (cg_safe_read(image, start, header.size) && cg_field(header, 0, 4) == WRAPPER_MAGIC)
         image = (const void *)cg_field(header, 8, 8);
-    if (!cg_peek(image, start, header.size))
+    if (!cg_safe_read(image, start, header.size))
         return "it cannot be read";
 
     size_t size;
@@ -266,12 +266,13 @@ const char *cg_read_loaded_image(const void *image, cg_code *code) {
         size = cg_field(header, 6, 2) + cg_field(header, 8, 8);
     } else if (begins(header, ELFMAG)) {
         Elf64_Ehdr elf;
-        size =
-            cg_peek(image, &elf, sizeof elf) ? elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr) : 0;
+        size = cg_safe_read(image, &elf, sizeof elf)
+                   ? elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr)
+                   : 0;
     } else {
         size = strnlen(image, PTX_HEADER_BYTES); /* the driver has just read it as a string */
     }
-    if (size == 0 || !cg_peek((const char *)image + size - 1, start, 1))
+    if (size == 0 || !cg_safe_read((const char *)image + size - 1, start, 1))
         return "it cannot be read";
     return cg_read_code((cg_bytes){image, size}, code);
 }

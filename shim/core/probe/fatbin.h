@@ -18,12 +18,12 @@ static inline cg_code_kind cg_kind_of(cg_arch arch) {
     return arch.is_ptx ? CG_PTX : arch.is_lto ? CG_LTO : CG_SASS;
 }
 
-#define CG_MOST_ARCHS 64
-#define CG_MOST_ARCH_LISTS 512
+#define CG_MAX_ARCHS 64
+#define CG_MAX_ARCH_LISTS 512
 
 /* Sorted: by kind, then by number. */
 typedef struct {
-    cg_arch items[CG_MOST_ARCHS];
+    cg_arch items[CG_MAX_ARCHS];
     size_t count;
 } cg_arch_set;
 
@@ -33,7 +33,7 @@ typedef struct {
     struct cg_module_group {
         cg_arch_set archs;
         size_t modules;
-    } groups[CG_MOST_ARCH_LISTS];
+    } groups[CG_MAX_ARCH_LISTS];
     size_t group_count;
     size_t modules;  /* those that hold kernels, as do the groups */
     cg_arch_set all; /* of every module */

@@ -28,8 +28,8 @@ static void list_users(const cg_module *nvml, const char *bus, cg_arena *arena,
     int (*get_name)(unsigned, char *, unsigned) =
         cg_module_symbol(nvml, "nvmlSystemGetProcessName", NULL);
     void *device;
-    nvml_process processes[CG_MOST_GPU_USERS];
-    unsigned count = CG_MOST_GPU_USERS;
+    nvml_process processes[CG_MAX_GPU_USERS];
+    unsigned count = CG_MAX_GPU_USERS;
     if (!find_device || !list || find_device(bus, &device) != 0 ||
         list(device, &count, processes) != 0)
         return;

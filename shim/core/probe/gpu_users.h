@@ -3,16 +3,16 @@
 
 #include "core/base/arena.h"
 
-#define CG_MOST_GPU_USERS 64
+#define CG_MAX_GPU_USERS 64
 
 typedef struct {
     bool known;
     size_t count;
     struct cg_gpu_user {
         int pid;
-        const char *name;       /* may be NULL */
-        size_t bytes;           /* 0 where NVML does not tell, as on WSL2 */
-    } users[CG_MOST_GPU_USERS]; /* the largest first, this process among them */
+        const char *name;      /* may be NULL */
+        size_t bytes;          /* 0 where NVML does not tell, as on WSL2 */
+    } users[CG_MAX_GPU_USERS]; /* the largest first, this process among them */
 } cg_gpu_users;
 
 void cg_probe_gpu_users(const char *bus, cg_arena *arena, cg_gpu_users *found);

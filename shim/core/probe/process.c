@@ -9,7 +9,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 
-#define LONGEST_COMMAND 300
+#define MAX_COMMAND_LENGTH 300
 
 /* The innermost launcher first: torchrun may itself run under mpirun or srun. */
 static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
@@ -65,15 +65,15 @@ cg_file_name cg_own_file_name(void) {
 
 bool cg_put_command_line(cg_buffer *out, int pid) {
     char path[32];
-    char words[LONGEST_COMMAND + 1] = "";
+    char words[MAX_COMMAND_LENGTH + 1] = "";
     size_t size;
     snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
     int descriptor = cg_open_regular(path, &size);
     if (descriptor < 0)
         return false;
-    ssize_t length = read(descriptor, words, LONGEST_COMMAND);
+    ssize_t length = read(descriptor, words, MAX_COMMAND_LENGTH);
     close(descriptor);
-    if (length <= 0 || length == LONGEST_COMMAND)
+    if (length <= 0 || length == MAX_COMMAND_LENGTH)
         return false;
     for (const char *word = words; word < words + length; word += strlen(word) + 1) {
         cg_buffer_puts(out, word == words ? "" : " ");

@@ -3,7 +3,7 @@
 #include "core/base/clock.h"
 
 #define SPIN_TIME (500 * CG_MICROSECOND)
-#define LONGEST_SLEEP CG_MILLISECOND
+#define MAX_SLEEP CG_MILLISECOND
 
 enum { ERROR_CAPTURE_IMPLICIT = 906, CAPTURE_IS_STARTING = -3 };
 
@@ -38,7 +38,7 @@ int cg_wait_for_stream(const cg_driver *driver, void *stream, uint64_t limit) {
             break;
         /* Sleeping for a small share of the time so far adds little to any kernel. */
         if (waited > SPIN_TIME)
-            cg_sleep(waited / 32 < LONGEST_SLEEP ? waited / 32 : LONGEST_SLEEP);
+            cg_sleep(waited / 32 < MAX_SLEEP ? waited / 32 : MAX_SLEEP);
     }
     cg_restore_capture_mode(driver, mode);
     return status == CAPTURE_IS_STARTING ? CG_ERROR_NOT_READY : status;

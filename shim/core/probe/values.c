@@ -67,7 +67,7 @@ cg_values cg_scan_values(const cg_operand *operand, const void *copy) {
                      .all_bad_equal = true,
                      .smallest = INFINITY,
                      .largest = -INFINITY};
-    int64_t counters[CG_MOST_DIMS] = {0};
+    int64_t counters[CG_MAX_DIMS] = {0};
     int64_t index = 0;
     for (int dim = 0; dim >= 0;) {
         consider(&all, element_at(operand->element, copy, index));

@@ -6,7 +6,7 @@
 #include "core/diagnose/diagnose.h"
 
 #define OPENING "CUDA out of memory. Tried to allocate "
-#define LONGEST_MESSAGE 1200
+#define MAX_MESSAGE_LENGTH 1200
 #define REQUEST "triedtoallocate"
 #define NO_SIZE                                                                       \
     ((size_t)INT64_MAX) /* the message has 2^64 - 1 bytes for "unknown" or "no limit" \
@@ -130,7 +130,7 @@ static void explain_absurd_request(cg_finding *finding) {
 }
 
 static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
-    char message[LONGEST_MESSAGE];
+    char message[MAX_MESSAGE_LENGTH];
     snprintf(message, sizeof message, "%s", text ? text : "");
     char *request = strstr(message, REQUEST);
     char *next = request ? strstr(request + 1, REQUEST) : NULL;
@@ -165,17 +165,17 @@ static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
     return true;
 }
 
-bool cg_apply_squeezed_message(const char *message, cg_finding *finding) {
+bool cg_apply_normalized_message(const char *message, cg_finding *finding) {
     return apply_message(message, false, finding);
 }
 
 bool cg_apply_allocator_message(const char *output, cg_finding *finding) {
     const char *gpu = cg_evidence_of(finding, "gpu");
-    char last[LONGEST_MESSAGE] = "";
+    char last[MAX_MESSAGE_LENGTH] = "";
     for (const char *at = output; gpu && at && (at = strstr(at, OPENING)); at++) {
         const char *named = memmem(at, strnlen(at, 100), "GPU ", 4);
         if (named && strtol(named + 4, NULL, 10) == strtol(gpu, NULL, 10))
-            cg_squeeze(at, last, sizeof last);
+            cg_normalize_text(at, last, sizeof last);
     }
     /* The job ran on this machine, where WSL2 would have this device. */
     return cg_evidence_of(finding, "total") &&

@@ -8,5 +8,5 @@
  * Returns false, with nothing changed, if there is none. */
 bool cg_apply_allocator_message(const char *output, cg_finding *finding);
 
-/* The same from one message, as cg_squeeze leaves it. */
-bool cg_apply_squeezed_message(const char *message, cg_finding *finding);
+/* The same from one message, as cg_normalize_text leaves it. */
+bool cg_apply_normalized_message(const char *message, cg_finding *finding);

@@ -79,12 +79,12 @@ static size_t read_tensor_info(const cg_launch_arguments *launch, cg_operand *ou
     const void *info = launch->arguments[launch->form->tensor];
     size_t width = launch->signature->types[launch->form->tensor] == 'T' ? 4 : 8;
     *out = dense(launch, CG_INDICES);
-    out->dims = (int)number_at(info, 8 + width * 2 * CG_MOST_DIMS, 4);
-    if (out->dims < 1 || out->dims > CG_MOST_DIMS)
+    out->dims = (int)number_at(info, 8 + width * 2 * CG_MAX_DIMS, 4);
+    if (out->dims < 1 || out->dims > CG_MAX_DIMS)
         return 0;
     for (size_t i = 0; i < (size_t)out->dims; i++) {
         out->sizes[i] = number_at(info, 8 + width * i, width);
-        out->strides[i] = number_at(info, 8 + width * (CG_MOST_DIMS + i), width);
+        out->strides[i] = number_at(info, 8 + width * (CG_MAX_DIMS + i), width);
     }
     return 1;
 }
@@ -113,8 +113,8 @@ typedef struct {
     int32_t dims;
     struct {
         uint32_t divisor, multiplier, shift;
-    } sizes[CG_MOST_DIMS];
-    uint32_t strides[CG_MOST_DIMS][3]; /* in bytes; the third operand is the index */
+    } sizes[CG_MAX_DIMS];
+    uint32_t strides[CG_MAX_DIMS][3]; /* in bytes; the third operand is the index */
 } offset_calculator;
 
 typedef struct {
@@ -127,8 +127,8 @@ typedef struct {
     offset_calculator offsets;
     const void *out, *in;
     uint32_t index_count;
-    const void *indices[CG_MOST_DIMS];
-    int64_t limits[CG_MOST_DIMS];
+    const void *indices[CG_MAX_DIMS];
+    int64_t limits[CG_MAX_DIMS];
 } subscript_captures;
 
 static bool is_divider(uint64_t divisor, uint32_t multiplier, uint32_t shift) {
@@ -140,7 +140,7 @@ static bool read_offsets(const cg_launch_arguments *launch, const offset_calcula
                          cg_operand *out) {
     *out = (cg_operand){.kind = CG_INDICES, .name = "index", .element = launch->signature->element};
     uint64_t total = 1;
-    if (offsets->dims < 0 || offsets->dims > CG_MOST_DIMS)
+    if (offsets->dims < 0 || offsets->dims > CG_MAX_DIMS)
         return false;
     for (int i = 0; i < offsets->dims; i++) {
         uint32_t size = offsets->sizes[i].divisor;
@@ -170,7 +170,7 @@ static bool is_plausible_limit(int64_t limit) {
 
 static size_t read_gather(const cg_launch_arguments *launch, cg_operand *out) {
     gather_captures captures;
-    if (!cg_peek(launch->arguments[1], &captures, sizeof captures) ||
+    if (!cg_safe_read(launch->arguments[1], &captures, sizeof captures) ||
         !read_offsets(launch, &captures.offsets, out) || !is_plausible_limit(captures.limit))
         return 0;
     out->address = captures.index;
@@ -179,11 +179,11 @@ static size_t read_gather(const cg_launch_arguments *launch, cg_operand *out) {
 }
 
 static size_t read_subscripts(const cg_launch_arguments *launch, cg_operand *out) {
-    static const char *const names[CG_MOST_OPERANDS] = {"index", "index2", "index3", "index4"};
+    static const char *const names[CG_MAX_OPERANDS] = {"index", "index2", "index3", "index4"};
     subscript_captures captures;
     cg_operand shape;
-    if (!cg_peek(launch->arguments[1], &captures, sizeof captures) ||
-        !read_offsets(launch, &captures.offsets, &shape) || captures.index_count > CG_MOST_OPERANDS)
+    if (!cg_safe_read(launch->arguments[1], &captures, sizeof captures) ||
+        !read_offsets(launch, &captures.offsets, &shape) || captures.index_count > CG_MAX_OPERANDS)
         return 0;
     for (size_t i = 0; i < captures.index_count; i++) {
         if (!is_plausible_limit(captures.limits[i]))

@@ -3,7 +3,7 @@
 #include "core/pytorch/kernel_forms.h"
 #include "core/report/names.h"
 
-#define MOST_ELEMENTS (INT64_C(1) << 40)
+#define MAX_ELEMENTS (INT64_C(1) << 40)
 
 /* A part of a longer string. */
 typedef struct {
@@ -137,7 +137,7 @@ cg_signature cg_recognise_kernel(const char *demangled) {
 }
 
 size_t cg_read_operands(const cg_signature *signature, void *const *arguments, cg_dim3 grid,
-                        cg_operand operands[CG_MOST_OPERANDS]) {
+                        cg_operand operands[CG_MAX_OPERANDS]) {
     const cg_kernel_form *form = signature->form;
     return form && arguments
                ? form->read(&(cg_launch_arguments){form, signature, arguments, grid}, operands)
@@ -157,8 +157,8 @@ size_t cg_operand_span(const cg_operand *operand) {
         int64_t reach;
         if (operand->sizes[i] < 1 || operand->strides[i] < 0 ||
             __builtin_mul_overflow(operand->sizes[i] - 1, operand->strides[i], &reach) ||
-            __builtin_mul_overflow(count, operand->sizes[i], &count) || reach > MOST_ELEMENTS ||
-            count > MOST_ELEMENTS)
+            __builtin_mul_overflow(count, operand->sizes[i], &count) || reach > MAX_ELEMENTS ||
+            count > MAX_ELEMENTS)
             return 0;
         last += reach;
     }

@@ -9,8 +9,8 @@
 typedef enum { CG_LABELS, CG_INDICES, CG_PROBABILITIES } cg_operand_kind;
 typedef enum { CG_UINT8, CG_INT32, CG_INT64, CG_HALF, CG_BFLOAT16, CG_FLOAT, CG_DOUBLE } cg_element;
 
-#define CG_MOST_DIMS 25
-#define CG_MOST_OPERANDS 4
+#define CG_MAX_DIMS 25
+#define CG_MAX_OPERANDS 4
 
 typedef struct {
     cg_operand_kind kind;
@@ -18,7 +18,7 @@ typedef struct {
     const void *address; /* on the device */
     cg_element element;
     int dims;
-    int64_t sizes[CG_MOST_DIMS], strides[CG_MOST_DIMS]; /* outermost first, in elements */
+    int64_t sizes[CG_MAX_DIMS], strides[CG_MAX_DIMS]; /* outermost first, in elements */
     int64_t limit;
     int64_t ignored;      /* labels only */
     bool may_be_negative; /* counting from the end */
@@ -38,7 +38,7 @@ cg_signature cg_recognise_kernel(const char *demangled);
 
 /* Returns how many operands it filled in: 0 if the arguments do not bear out the layout. */
 size_t cg_read_operands(const cg_signature *signature, void *const *arguments, cg_dim3 grid,
-                        cg_operand operands[CG_MOST_OPERANDS]);
+                        cg_operand operands[CG_MAX_OPERANDS]);
 
 size_t cg_element_size(cg_element element);
 

@@ -24,7 +24,7 @@ static bool print_to_log(const cg_finding *finding) {
     cg_write_report(&text, finding, &(cg_text_style){false, settings->start_folder});
     bool written = cg_append_file(settings->log, text.data, text.length);
     if (!written && !complained)
-        cg_complain("cannot write CUDAGUARD_LOG=%s: %m", settings->log);
+        cg_print_error("cannot write CUDAGUARD_LOG=%s: %m", settings->log);
     complained |= !written;
     cg_buffer_free(&text);
     return written;

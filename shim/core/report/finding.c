@@ -31,7 +31,7 @@ void cg_set_headline(cg_finding *finding, const char *format, ...) {
 }
 
 static void add_line(cg_lines *lines, const char *text) {
-    if (text && lines->count < CG_MOST_LINES)
+    if (text && lines->count < CG_MAX_LINES)
         lines->lines[lines->count++] = text;
 }
 
@@ -100,12 +100,12 @@ void cg_add_strings(cg_finding *finding, const char *key, const char *const *tex
 
 bool cg_add_later_test(cg_finding *finding, const char *test) {
     size_t count = finding->later_test_count;
-    if (count == CG_MOST_LATER_TESTS || cg_equal(test, finding->test) ||
+    if (count == CG_MAX_LATER_TESTS || cg_equal(test, finding->test) ||
         (count && cg_equal(test, finding->later_tests[count - 1])))
         return false;
     if (!finding->later_tests)
         finding->later_tests =
-            (const char **)cg_arena_alloc(&finding->arena, CG_MOST_LATER_TESTS * sizeof test);
+            (const char **)cg_arena_alloc(&finding->arena, CG_MAX_LATER_TESTS * sizeof test);
     const char *copy = finding->later_tests ? cg_arena_copy(&finding->arena, test) : NULL;
     if (copy)
         finding->later_tests[finding->later_test_count++] = copy;

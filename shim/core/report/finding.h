@@ -48,9 +48,9 @@ typedef struct {
     const char *label, *text;
 } cg_detail;
 
-#define CG_MOST_LINES 12
+#define CG_MAX_LINES 12
 typedef struct {
-    const char *lines[CG_MOST_LINES];
+    const char *lines[CG_MAX_LINES];
     size_t count;
 } cg_lines;
 
@@ -122,7 +122,7 @@ void cg_add_count(cg_finding *finding, const char *key, uint64_t count);
 void cg_add_string(cg_finding *finding, const char *key, const char *text);
 void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count);
 
-#define CG_MOST_LATER_TESTS 1000
+#define CG_MAX_LATER_TESTS 1000
 
 /* Returns false if the test is the finding's own, or was the last to be added, or does not fit. */
 bool cg_add_later_test(cg_finding *finding, const char *test);

@@ -1,6 +1,6 @@
 #include "core/report/processes.h"
 
-#define MOST_RANGES 8
+#define MAX_RANGES 8
 
 void cg_put_processes(cg_buffer *out, const cg_finding *finding) {
     const cg_process_id *all = finding->processes;
@@ -17,7 +17,7 @@ void cg_put_processes(cg_buffer *out, const cg_finding *finding) {
     if (count <= 1 && finding->has_rank)
         cg_buffer_printf(out, "rank %d", finding->rank);
     size_t first = 0;
-    for (size_t ranges = 0; count > 1 && first < count && ranges < MOST_RANGES; ranges++) {
+    for (size_t ranges = 0; count > 1 && first < count && ranges < MAX_RANGES; ranges++) {
         size_t last = first;
         while (last + 1 < count && (int64_t)all[last + 1].rank - all[last].rank <= 1)
             last++;

@@ -7,9 +7,9 @@
 #include "core/report/names.h"
 #include "core/report/processes.h"
 
-#define MOST_PYTHON_ROWS 12
-#define MOST_NATIVE_ROWS 8
-#define MOST_SUSPECT_ROWS 8
+#define MAX_PYTHON_ROWS 12
+#define MAX_NATIVE_ROWS 8
+#define MAX_SUSPECT_ROWS 8
 #define ROW_WIDTH 88
 
 #define RED "1;31"
@@ -99,7 +99,7 @@ static void put_site_row(const page *to, const char *label, const char *lead,
 static void put_suspects(const page *to, const cg_finding *finding) {
     const char *unnamed =
         finding->api && !cg_contains(finding->api, "Launch") ? "a call" : "a launch";
-    for (size_t i = 0; i < finding->suspect_count && i < MOST_SUSPECT_ROWS; i++) {
+    for (size_t i = 0; i < finding->suspect_count && i < MAX_SUSPECT_ROWS; i++) {
         const cg_suspect *suspect = &finding->suspects[i];
         put_label(to, "suspect");
         cg_buffer_put_printable(to->out,
@@ -108,11 +108,11 @@ static void put_suspects(const page *to, const cg_finding *finding) {
         put_place(to, &suspect->site);
         cg_buffer_puts(to->out, "\n");
     }
-    if (finding->suspect_count <= MOST_SUSPECT_ROWS)
+    if (finding->suspect_count <= MAX_SUSPECT_ROWS)
         return;
     put_label(to, "");
     cg_buffer_printf(to->out, "and %zu more, which the findings file lists (--out DIR)\n",
-                     finding->suspect_count - MOST_SUSPECT_ROWS);
+                     finding->suspect_count - MAX_SUSPECT_ROWS);
 }
 
 static void put_python_stack(const page *to, const char *title, const cg_stack *stack) {
@@ -120,7 +120,7 @@ static void put_python_stack(const page *to, const char *title, const cg_stack *
         return;
     cg_buffer_printf(to->out, "  %s, most recent call last\n", title);
     size_t outermost = 0;
-    for (size_t rows = 0; outermost < stack->count && rows < MOST_PYTHON_ROWS; outermost++)
+    for (size_t rows = 0; outermost < stack->count && rows < MAX_PYTHON_ROWS; outermost++)
         rows += !stack->frames[outermost].folded;
     size_t folded = stack->count - outermost;
     for (size_t i = outermost; i-- > 0;) {
@@ -148,7 +148,7 @@ static void put_native_stack(const page *to, const cg_stack *stack) {
         return;
     cg_buffer_puts(to->out, "  Native stack, most recent call first\n");
     size_t rows = 0;
-    for (size_t i = 0; i < stack->count && rows < MOST_NATIVE_ROWS; i++) {
+    for (size_t i = 0; i < stack->count && rows < MAX_NATIVE_ROWS; i++) {
         cg_frame frame = stack->frames[i];
         if (frame.folded)
             continue;
@@ -198,7 +198,7 @@ static void put_tests(const page *to, const cg_finding *finding) {
     cg_buffer text = {0};
     cg_buffer_printf(&text,
                      "%s%zu later test%s got this fault's error, since the GPU was lost%s %s",
-                     later == CG_MOST_LATER_TESTS ? "At least " : "", later, cg_plural(later),
+                     later == CG_MAX_LATER_TESTS ? "At least " : "", later, cg_plural(later),
                      later == 1 ? ":" : ". The first was", finding->later_tests[0]);
     put_row(to, "effect", text.data);
     cg_buffer_free(&text);

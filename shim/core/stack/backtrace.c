@@ -6,7 +6,7 @@
 #include "core/stack/python.h"
 
 typedef struct {
-    cg_trace *trace;
+    cg_backtrace *backtrace;
     const cg_return *returns;
     size_t count, unplaced;
 } placing;
@@ -20,22 +20,23 @@ static bool place_in_module(const cg_module *module, void *context) {
         if (!cg_module_holds(module, (const void *)call))
             continue;
         if (!place.module && !cg_is_shim_code(call))
-            place = cg_start_of_module(&state->trace->arena, module);
+            place = cg_start_of_module(&state->backtrace->arena, module);
         place.offset = call - module->base;
-        state->trace->calls[i] = place;
+        state->backtrace->calls[i] = place;
         state->unplaced--;
     }
     return state->unplaced == 0;
 }
 
-void cg_place_calls(cg_trace *trace, const cg_return *returns, size_t count) {
-    trace->calls = count ? cg_arena_alloc(&trace->arena, count * sizeof *trace->calls) : NULL;
-    if (!trace->calls)
+void cg_place_calls(cg_backtrace *backtrace, const cg_return *returns, size_t count) {
+    backtrace->calls =
+        count ? cg_arena_alloc(&backtrace->arena, count * sizeof *backtrace->calls) : NULL;
+    if (!backtrace->calls)
         return;
-    cg_find_module(place_in_module, &(placing){trace, returns, count, count}, NULL);
+    cg_find_module(place_in_module, &(placing){backtrace, returns, count, count}, NULL);
     for (size_t i = 0; i < count; i++)
-        if (trace->calls[i].module)
-            trace->calls[trace->call_count++] = trace->calls[i];
+        if (backtrace->calls[i].module)
+            backtrace->calls[backtrace->call_count++] = backtrace->calls[i];
 }
 
 /* Spares the search of other threads where it cannot matter. The native stack decides later. */
@@ -54,51 +55,51 @@ static uint64_t hash_stack(uint64_t hash, const cg_stack *stack) {
     return hash;
 }
 
-static bool is_interpreter(const cg_trace *trace, size_t index) {
-    const char *name = cg_base_name(trace->calls[index].module);
-    return trace->python.count &&
+static bool is_interpreter(const cg_backtrace *backtrace, size_t index) {
+    const char *name = cg_base_name(backtrace->calls[index].module);
+    return backtrace->python.count &&
            (cg_starts_with(name, "python") || cg_starts_with(name, "libpython"));
 }
 
-void cg_hash_trace(cg_trace *trace) {
+void cg_compute_backtrace_hash(cg_backtrace *backtrace) {
     /* The interpreter's own frames change as it specialises hot code, so they are left out. */
     uint64_t hash = CG_HASH_SEED;
-    for (size_t i = 0; i < trace->call_count && !is_interpreter(trace, i); i++)
-        hash = cg_mix(cg_mix(hash, trace->calls[i].identity), trace->calls[i].offset);
-    trace->hash = hash_stack(hash_stack(hash, &trace->python), &trace->waiting);
+    for (size_t i = 0; i < backtrace->call_count && !is_interpreter(backtrace, i); i++)
+        hash = cg_mix(cg_mix(hash, backtrace->calls[i].identity), backtrace->calls[i].offset);
+    backtrace->hash = hash_stack(hash_stack(hash, &backtrace->python), &backtrace->waiting);
 }
 
-cg_trace *cg_empty_trace(void) {
+cg_backtrace *cg_empty_backtrace(void) {
     cg_arena arena = {0};
-    cg_trace *trace = cg_arena_alloc(&arena, sizeof *trace);
-    if (trace) {
-        trace->arena = arena;
-        trace->references = 1;
+    cg_backtrace *backtrace = cg_arena_alloc(&arena, sizeof *backtrace);
+    if (backtrace) {
+        backtrace->arena = arena;
+        backtrace->references = 1;
     }
-    return trace;
+    return backtrace;
 }
 
-cg_trace *cg_take_trace(const cg_return *returns, size_t count) {
-    cg_trace *trace = cg_empty_trace();
-    if (!trace)
+cg_backtrace *cg_capture_backtrace(const cg_return *returns, size_t count) {
+    cg_backtrace *backtrace = cg_empty_backtrace();
+    if (!backtrace)
         return NULL;
-    cg_place_calls(trace, returns, count);
-    trace->python = cg_python_stack(&trace->arena);
-    if (may_be_autograd_thread(&trace->python))
-        trace->waiting = cg_python_stack_in_backward(&trace->arena);
-    cg_hash_trace(trace);
-    return trace;
+    cg_place_calls(backtrace, returns, count);
+    backtrace->python = cg_python_stack(&backtrace->arena);
+    if (may_be_autograd_thread(&backtrace->python))
+        backtrace->waiting = cg_python_stack_in_backward(&backtrace->arena);
+    cg_compute_backtrace_hash(backtrace);
+    return backtrace;
 }
 
-cg_trace *cg_share_trace(cg_trace *trace) {
-    if (trace)
-        trace->references++;
-    return trace;
+cg_backtrace *cg_retain_backtrace(cg_backtrace *backtrace) {
+    if (backtrace)
+        backtrace->references++;
+    return backtrace;
 }
 
-void cg_release_trace(cg_trace *trace) {
-    if (trace && --trace->references == 0) {
-        cg_arena arena = trace->arena; /* the trace lives in it */
+void cg_release_backtrace(cg_backtrace *backtrace) {
+    if (backtrace && --backtrace->references == 0) {
+        cg_arena arena = backtrace->arena; /* the trace lives in it */
         cg_arena_free(&arena);
     }
 }

@@ -16,21 +16,21 @@ typedef struct {
     size_t call_count;
     cg_stack python;
     cg_stack waiting; /* see cg_python_stack_in_backward */
-} cg_trace;
+} cg_backtrace;
 
 /* These return NULL when memory runs out. */
-cg_trace *cg_empty_trace(void);
+cg_backtrace *cg_empty_backtrace(void);
 /* Traces the calling thread, given what cg_unwind found. */
-cg_trace *cg_take_trace(const cg_return *returns, size_t count);
+cg_backtrace *cg_capture_backtrace(const cg_return *returns, size_t count);
 
 /* For a trace that is filled in step by step. */
-void cg_place_calls(cg_trace *trace, const cg_return *returns, size_t count);
-void cg_hash_trace(cg_trace *trace);
+void cg_place_calls(cg_backtrace *backtrace, const cg_return *returns, size_t count);
+void cg_compute_backtrace_hash(cg_backtrace *backtrace);
 
 /* Both accept NULL. */
-cg_trace *cg_share_trace(cg_trace *trace);
-void cg_release_trace(cg_trace *trace);
+cg_backtrace *cg_retain_backtrace(cg_backtrace *backtrace);
+void cg_release_backtrace(cg_backtrace *backtrace);
 
-static inline uint64_t cg_trace_hash(const cg_trace *trace) {
-    return trace ? trace->hash : 0;
+static inline uint64_t cg_backtrace_hash(const cg_backtrace *backtrace) {
+    return backtrace ? backtrace->hash : 0;
 }

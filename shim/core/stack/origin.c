@@ -106,12 +106,12 @@ static bool is_standard_library(const char *path) {
 
 static cg_origin origin_by_package(const char *path, const char *extra) {
     if (is_standard_library(path))
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     cg_name package = package_of(path);
     if (cg_any(cg_equal, package.text, framework_packages))
         return CG_FRAMEWORK_CODE;
     if (cg_any(cg_equal, package.text, plumbing_packages))
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     if (cg_any(cg_equal, package.text, library_packages) ||
         cg_any_listed(cg_equal, package.text, extra) || cg_any_listed(is_under_path, path, extra))
         return CG_LIBRARY_CODE;
@@ -120,14 +120,14 @@ static cg_origin origin_by_package(const char *path, const char *extra) {
 
 cg_origin cg_python_origin(const char *file, const char *extra) {
     if (!file)
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     if (file[0] == '<')
-        return cg_any(cg_starts_with, file, typed_code) ? CG_USER_CODE : CG_PLUMBING;
+        return cg_any(cg_starts_with, file, typed_code) ? CG_USER_CODE : CG_RUNTIME_CODE;
     const char *cache = getenv("TORCHINDUCTOR_CACHE_DIR");
     bool in_cache = cache && *cache && cg_starts_with(file, cache) &&
                     strlen(cg_base_name(file)) > 50; /* named by a hash */
     if (in_cache || cg_any(cg_contains, file, generated_python))
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     return origin_by_package(file, extra);
 }
 
@@ -136,7 +136,7 @@ cg_origin cg_module_origin(const char *module, const char *extra) {
     if (!name || cg_equal(name, "python") || cg_any(cg_starts_with, name, plumbing_modules) ||
         cg_any(cg_contains, module, generated_python) ||
         cg_starts_with(name, "__triton_launcher") || cg_starts_with(name, "cuda_utils.cpython"))
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     if (cg_any(cg_starts_with, name, framework_modules))
         return CG_FRAMEWORK_CODE;
     return cg_any_listed(cg_equal, name, extra) ? CG_LIBRARY_CODE
@@ -153,7 +153,7 @@ cg_origin cg_native_origin(const cg_frame *frame, const char *extra) {
         cg_any(cg_starts_with, function.text, plumbing_prefixes) ||
         cg_any(cg_contains, frame->file, plumbing_sources) ||
         (!frame->file && cg_any(cg_starts_with, function.text, runtime_verbs)))
-        return CG_PLUMBING;
+        return CG_RUNTIME_CODE;
     cg_origin origin = cg_module_origin(frame->module, extra);
     if (origin != CG_USER_CODE)
         return origin;

@@ -7,7 +7,7 @@ typedef enum {
     CG_USER_CODE,
     CG_LIBRARY_CODE, /* a trainer or model library, which sits between the user and the framework */
     CG_FRAMEWORK_CODE,
-    CG_PLUMBING, /* the interpreter, the system, CUDA itself, generated code and nvcc's stubs */
+    CG_RUNTIME_CODE, /* the interpreter, the system, CUDA itself, generated code and nvcc's stubs */
 } cg_origin;
 
 /* `extra` is CUDAGUARD_FRAMEWORKS, or NULL. These may look at the file system. */

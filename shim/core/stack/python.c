@@ -9,9 +9,9 @@
 #include "core/stack/python_layout.h"
 #include "core/stack/python_lines.h"
 
-#define MOST_THREADS 4096
-#define MOST_CHARACTERS 1024
-#define MOST_LINE_TABLE_BYTES (16 << 20)
+#define MAX_THREADS 4096
+#define MAX_CHARACTERS 1024
+#define MAX_LINE_TABLE_BYTES (16 << 20)
 
 typedef struct {
     const cg_python *python;
@@ -27,7 +27,7 @@ static CG_READ_MOSTLY atomic_bool layout_proven;
 static bool read_bytes(reader *from, uintptr_t address, void *out, size_t size) {
     if (from->direct && !from->failed && address > 4096)
         memcpy(out, (const void *)address, size);
-    else if (from->failed || !cg_peek((const void *)address, out, size))
+    else if (from->failed || !cg_safe_read((const void *)address, out, size))
         from->failed = true;
     return !from->failed;
 }
@@ -51,7 +51,7 @@ static const char *read_string(reader *from, uintptr_t string) {
     bool ascii = state & 16;
     if (!compact || (width != 1 && width != 2 && width != 4))
         return NULL;
-    length = length < MOST_CHARACTERS ? length : MOST_CHARACTERS;
+    length = length < MAX_CHARACTERS ? length : MAX_CHARACTERS;
 
     size_t wide_header = layout->minor < 12 ? 24 : 16;
     uintptr_t data = string + layout->ascii_size + (ascii ? 0 : wide_header);
@@ -98,7 +98,7 @@ static int read_line(reader *from, uintptr_t frame, uintptr_t code) {
     uintptr_t table = read_word(from, code + layout->code_lines);
     size_t size = read_word(from, table + layout->object_size);
     uintptr_t data = table + layout->object_size + 16;
-    if (from->failed || size > MOST_LINE_TABLE_BYTES)
+    if (from->failed || size > MAX_LINE_TABLE_BYTES)
         return 0;
     if (from->direct)
         return cg_python_line(layout->minor, (cg_bytes){(void *)data, size}, first_line,
@@ -145,7 +145,7 @@ static size_t read_frames(reader *from, uintptr_t thread, cg_frame *frames, size
 }
 
 static cg_stack read_stack(reader *from, uintptr_t thread) {
-    size_t count = read_frames(from, thread, NULL, CG_MOST_PYTHON_FRAMES);
+    size_t count = read_frames(from, thread, NULL, CG_MAX_PYTHON_FRAMES);
     cg_frame *frames = count ? cg_arena_alloc(from->arena, count * sizeof *frames) : NULL;
     from->failed = false;
     return (cg_stack){frames, frames ? read_frames(from, thread, frames, count) : 0};
@@ -209,7 +209,7 @@ cg_stack cg_python_stack_in_backward(cg_arena *arena) {
     uintptr_t own = (uintptr_t)python->this_thread();
     uintptr_t thread = (uintptr_t)python->first_thread(interpreter);
     uintptr_t waiting = 0;
-    for (size_t i = 0; thread && i < MOST_THREADS; i++) {
+    for (size_t i = 0; thread && i < MAX_THREADS; i++) {
         if (thread != own && waits_in_backward(python, thread)) {
             if (waiting)
                 return (cg_stack){0};
@@ -225,7 +225,7 @@ size_t cg_python_stacks_in_wait(cg_arena *arena, cg_stack *stacks, size_t capaci
     void *interpreter = python ? python->first_interpreter() : NULL;
     uintptr_t thread = interpreter ? (uintptr_t)python->first_thread(interpreter) : 0;
     size_t count = 0;
-    for (size_t i = 0; thread && i < MOST_THREADS; i++) {
+    for (size_t i = 0; thread && i < MAX_THREADS; i++) {
         cg_frame top;
         if (read_frames(&(reader){python, arena, false, false}, thread, &top, 1) == 1 &&
             cg_ends_with(top.file, "/threading.py")) {
@@ -244,7 +244,7 @@ uint64_t cg_python_key_in_backward(const void *thread_state) {
     reader from = {python, NULL, false, false};
     uint64_t key = CG_HASH_SEED;
     uintptr_t frame = innermost_frame(&from, (uintptr_t)thread_state);
-    for (size_t i = 0; frame && i < CG_MOST_PYTHON_FRAMES; i++) {
+    for (size_t i = 0; frame && i < CG_MAX_PYTHON_FRAMES; i++) {
         const cg_python_layout *layout = &python->layout;
         key = cg_mix(key, read_word(&from, frame + layout->frame_code));
         key = cg_mix(key, read_field(&from, frame + layout->frame_instruction, 4));

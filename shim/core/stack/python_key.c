@@ -45,7 +45,7 @@ static uint64_t content_of(const cg_python_layout *layout, const char *code) {
 
 static uint64_t key_by_content(const cg_python_layout *layout, const char *frame) {
     uint64_t key = 0;
-    for (size_t i = 0; frame && i < CG_MOST_PYTHON_FRAMES; i++) {
+    for (size_t i = 0; frame && i < CG_MAX_PYTHON_FRAMES; i++) {
         const char *code = pointer_at(frame + layout->frame_code);
         key = cg_mix(key, (uintptr_t)code ^ number_at(frame + layout->frame_instruction) << 32);
         key += content_of(layout, code);
@@ -59,7 +59,7 @@ static uint64_t key_by_version(const cg_python *python, const char *frame) {
     size_t type = layout->object_size - sizeof(void *);
     size_t version = layout->code_first_line + VERSION_AFTER_FIRST_LINE;
     uint64_t key = 0;
-    for (size_t i = 0; frame && i < CG_MOST_PYTHON_FRAMES;
+    for (size_t i = 0; frame && i < CG_MAX_PYTHON_FRAMES;
          frame = pointer_at(frame + layout->frame_previous)) {
         if ((unsigned char)frame[layout->frame_owner] >= CG_FIRST_INTERNAL_OWNER)
             continue;

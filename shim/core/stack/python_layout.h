@@ -20,7 +20,7 @@ typedef struct {
 } cg_python_layout;
 
 #define CG_THREAD_NEXT_OFFSET 8
-#define CG_MOST_PYTHON_FRAMES 100
+#define CG_MAX_PYTHON_FRAMES 100
 /* From 3.12, frames of such owners mark an entry from C, and run no code of the job's. */
 #define CG_FIRST_INTERNAL_OWNER 3
 

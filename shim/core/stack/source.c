@@ -7,11 +7,11 @@
 #include "core/base/files.h"
 #include "core/base/settings.h"
 
-#define LONGEST_LINE 200
-#define LARGEST_FILE (16 << 20)
+#define MAX_LINE_LENGTH 200
+#define MAX_FILE_SIZE (16 << 20)
 
 /* Read, not mapped: an editor may truncate the file meanwhile. Returns the length, or -1. */
-static int read_line(int descriptor, int line, char text[LONGEST_LINE]) {
+static int read_line(int descriptor, int line, char text[MAX_LINE_LENGTH]) {
     char block[4096];
     int length = 0;
     ssize_t count;
@@ -19,7 +19,7 @@ static int read_line(int descriptor, int line, char text[LONGEST_LINE]) {
         for (ssize_t i = 0; i < count && line > 0; i++) {
             if (block[i] == '\n')
                 line--;
-            else if (line == 1 && length < LONGEST_LINE && block[i] != '\r')
+            else if (line == 1 && length < MAX_LINE_LENGTH && block[i] != '\r')
                 text[length++] = block[i];
         }
     }
@@ -40,8 +40,8 @@ const char *cg_source_line(cg_arena *arena, const char *file, int line) {
     int descriptor = line > 0 ? open_source(file, &size) : -1;
     if (descriptor < 0)
         return NULL;
-    char text[LONGEST_LINE];
-    int length = size <= LARGEST_FILE ? read_line(descriptor, line, text) : -1;
+    char text[MAX_LINE_LENGTH];
+    int length = size <= MAX_FILE_SIZE ? read_line(descriptor, line, text) : -1;
     close(descriptor);
     return length < 0 ? NULL : cg_arena_copy_part(arena, text, (size_t)length);
 }
@@ -51,7 +51,7 @@ static char *read_whole(cg_arena *arena, const char *file) {
     int descriptor = open_source(file, &size);
     if (descriptor < 0)
         return NULL;
-    char *text = size <= LARGEST_FILE ? cg_arena_alloc(arena, size + 1) : NULL;
+    char *text = size <= MAX_FILE_SIZE ? cg_arena_alloc(arena, size + 1) : NULL;
     size_t length = 0;
     ssize_t count;
     while (text && (count = read(descriptor, text + length, size - length)) > 0)

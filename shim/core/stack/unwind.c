@@ -6,8 +6,8 @@
 #include "core/base/worker_thread.h"
 #include "core/loader/modules.h"
 
-#define LOADER_PATIENCE CG_SECOND
-#define WARM_UP_PATIENCE (50 * CG_MILLISECOND)
+#define LOADER_TIMEOUT CG_SECOND
+#define WARM_UP_TIMEOUT (50 * CG_MILLISECOND)
 
 /* glibc's backtrace, by the name that libunwind does not take over. */
 int __backtrace(void **addresses, int capacity);
@@ -50,10 +50,10 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     if (address && state->callee && (state->count || !cg_is_shim_code(address)))
         state->returns[state->count++] = (cg_return){address, state->callee, stack};
     state->callee = stack;
-    return state->count < CG_MOST_RETURNS ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return state->count < CG_MAX_RETURNS ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static size_t walk_stack(cg_return returns[CG_MOST_RETURNS]) {
+static size_t walk_stack(cg_return returns[CG_MAX_RETURNS]) {
     walk state = {returns, 0, NULL};
     cg_gate_enter(&cg_loader_gate);
     if (walk_frames)
@@ -73,12 +73,12 @@ static void *load_unwinder(void *unused) {
     return unused;
 }
 
-size_t cg_unwind(cg_return returns[CG_MOST_RETURNS]) {
+size_t cg_unwind(cg_return returns[CG_MAX_RETURNS]) {
     static atomic_bool was_loaded;
     if (!was_loaded) {
         /* Inside a constructor the loader is busy, but C++ code has brought the library already. */
         bool is_present = cg_find_module(take_unwinder, NULL, NULL);
-        cg_run_on_own_thread(load_unwinder, NULL, is_present ? WARM_UP_PATIENCE : LOADER_PATIENCE);
+        cg_run_on_worker_thread(load_unwinder, NULL, is_present ? WARM_UP_TIMEOUT : LOADER_TIMEOUT);
         was_loaded = true;
     }
     return walk_stack(returns);

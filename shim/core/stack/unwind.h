@@ -3,7 +3,7 @@
 
 #include "core/base/common.h"
 
-#define CG_MOST_RETURNS 128
+#define CG_MAX_RETURNS 128
 
 typedef struct {
     uintptr_t address;
@@ -12,7 +12,7 @@ typedef struct {
 } cg_return;
 
 /* Innermost first, from the first frame outside the shim. Returns how many. Takes microseconds. */
-size_t cg_unwind(cg_return returns[CG_MOST_RETURNS]);
+size_t cg_unwind(cg_return returns[CG_MAX_RETURNS]);
 
 /* Whether this word of the stack is the address. aarch64 may have signed it in its top bits. */
 static inline bool cg_is_saved_return(uintptr_t word, uintptr_t address) {

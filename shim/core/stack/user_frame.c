@@ -32,7 +32,7 @@ typedef struct {
 } picks;
 
 static bool wants_lines(const char *module) {
-    return cg_module_origin(module, cg_get_settings()->frameworks) != CG_PLUMBING;
+    return cg_module_origin(module, cg_get_settings()->frameworks) != CG_RUNTIME_CODE;
 }
 
 static cg_stack copy_stack(cg_arena *arena, const cg_stack *stack) {
@@ -99,7 +99,7 @@ static const cg_frame *pick_native(cg_stack *stack, const char *kernel) {
         cg_frame *frame = &stack->frames[i];
         in_interpreter |= cg_starts_with(frame->function, "_PyEval_EvalFrame");
         cg_origin origin = in_interpreter || is_kernel_stub(stack, i, kernel)
-                               ? CG_PLUMBING
+                               ? CG_RUNTIME_CODE
                                : cg_native_origin(frame, cg_get_settings()->frameworks);
         cg_name name = cg_qualified_name(frame->function);
         if (origin == CG_USER_CODE) {
@@ -107,7 +107,7 @@ static const cg_frame *pick_native(cg_stack *stack, const char *kernel) {
             with_name = !with_name && frame->function ? frame : with_name;
             any = any ? any : frame;
         } else {
-            frame->folded = origin == CG_PLUMBING || framework_rows == FRAMEWORK_ROWS ||
+            frame->folded = origin == CG_RUNTIME_CODE || framework_rows == FRAMEWORK_ROWS ||
                             !name.text[0] || cg_equal(name.text, last_shown.text) ||
                             cg_ends_with(name.text, "operator()") ||
                             cg_any(cg_starts_with, name.text, dispatch_prefixes);
@@ -257,12 +257,12 @@ static void note_missing_lines(cg_finding *finding, const cg_frame *native) {
                     cg_base_name(native->module));
 }
 
-void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_lines) {
-    if (!trace)
+void cg_locate(cg_finding *finding, const cg_backtrace *backtrace, bool with_native_lines) {
+    if (!backtrace)
         return;
     cg_arena *arena = &finding->arena;
-    finding->python = copy_stack(arena, &trace->python);
-    finding->native = cg_symbolize(arena, trace->calls, trace->call_count,
+    finding->python = copy_stack(arena, &backtrace->python);
+    finding->native = cg_symbolize(arena, backtrace->calls, backtrace->call_count,
                                    with_native_lines ? wants_lines : NULL);
     const cg_frame *native = pick_native(&finding->native, finding->kernel);
     cg_candidates jumps = {0};
@@ -270,7 +270,7 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
     picks python = pick_python(&finding->python);
 
     if (is_in_backward(&finding->native)) {
-        finding->waiting = copy_stack(arena, &trace->waiting);
+        finding->waiting = copy_stack(arena, &backtrace->waiting);
         picks waiting = pick_python(&finding->waiting);
         name_backward_op(finding);
         if (!python.user && waiting.user) {
@@ -302,9 +302,11 @@ void cg_locate(cg_finding *finding, const cg_trace *trace, bool with_native_line
         name_waiting_line(finding);
 }
 
-static cg_frame python_site_of(cg_arena *arena, const cg_trace *trace, bool looks_into_graph) {
+static cg_frame python_site_of(cg_arena *arena, const cg_backtrace *backtrace,
+                               bool looks_into_graph) {
     cg_arena scratch = {0};
-    cg_stack copy = copy_stack(&scratch, trace->python.count ? &trace->python : &trace->waiting);
+    cg_stack copy =
+        copy_stack(&scratch, backtrace->python.count ? &backtrace->python : &backtrace->waiting);
     const cg_frame *user = pick_python(&copy).user;
     cg_candidates lines = {0};
     if (looks_into_graph && cg_runs_compiled_graph(&copy, user))
@@ -316,42 +318,45 @@ static cg_frame python_site_of(cg_arena *arena, const cg_trace *trace, bool look
     return site;
 }
 
-static const cg_code_place *find_users_call(const cg_trace *trace) {
-    for (const cg_code_place *call = trace->calls; call < trace->calls + trace->call_count; call++)
-        if ((call == trace->calls || call->identity != call[-1].identity) &&
+static const cg_code_place *find_users_call(const cg_backtrace *backtrace) {
+    for (const cg_code_place *call = backtrace->calls;
+         call < backtrace->calls + backtrace->call_count; call++)
+        if ((call == backtrace->calls || call->identity != call[-1].identity) &&
             cg_module_origin(call->module, cg_get_settings()->frameworks) == CG_USER_CODE)
             return call;
     return NULL;
 }
 
-cg_frame cg_rough_site_of(cg_arena *arena, const cg_trace *trace) {
-    if (!trace)
+cg_frame cg_rough_site_of(cg_arena *arena, const cg_backtrace *backtrace) {
+    if (!backtrace)
         return (cg_frame){0};
-    cg_frame site = python_site_of(arena, trace, false);
-    const cg_code_place *call = site.file ? NULL : find_users_call(trace);
+    cg_frame site = python_site_of(arena, backtrace, false);
+    const cg_code_place *call = site.file ? NULL : find_users_call(backtrace);
     return call ? (cg_frame){.module = cg_arena_copy(arena, call->module), .offset = call->offset}
                 : site;
 }
 
 /* Where the user has no native code on the stack, naming it would change nothing. */
-static bool is_decided_by_python(const cg_trace *trace) {
+static bool is_decided_by_python(const cg_backtrace *backtrace) {
     bool is_in_autograd = false;
-    for (size_t i = 0; i < trace->call_count && trace->waiting.count; i++)
-        is_in_autograd |= cg_starts_with(cg_base_name(trace->calls[i].module), "libtorch_python");
-    return (trace->python.count || is_in_autograd) && !find_users_call(trace);
+    for (size_t i = 0; i < backtrace->call_count && backtrace->waiting.count; i++)
+        is_in_autograd |=
+            cg_starts_with(cg_base_name(backtrace->calls[i].module), "libtorch_python");
+    return (backtrace->python.count || is_in_autograd) && !find_users_call(backtrace);
 }
 
-cg_frame cg_site_of(cg_arena *arena, const cg_trace *trace, const char *kernel,
+cg_frame cg_site_of(cg_arena *arena, const cg_backtrace *backtrace, const char *kernel,
                     bool with_native_lines) {
-    cg_frame rough =
-        trace && is_decided_by_python(trace) ? python_site_of(arena, trace, true) : (cg_frame){0};
+    cg_frame rough = backtrace && is_decided_by_python(backtrace)
+                         ? python_site_of(arena, backtrace, true)
+                         : (cg_frame){0};
     if (rough.file)
         return rough;
     cg_finding *scratch = cg_finding_new();
     if (!scratch)
         return (cg_frame){0};
     scratch->kernel = kernel;
-    cg_locate(scratch, trace, with_native_lines);
+    cg_locate(scratch, backtrace, with_native_lines);
     cg_frame site = scratch->site;
     site.function = cg_arena_copy(arena, site.function);
     site.file = cg_arena_copy(arena, site.file);

@@ -12,7 +12,7 @@ typedef struct {
     void (*opened)(void *context, const char *path, cg_bytes bytes);
     bool skips_archives; /* in folders, where only what can be loaded matters */
     void *seen;          /* private: a file or folder that has several names is read once */
-} cg_survey;
+} cg_binary_scan;
 
-void cg_survey_path(cg_survey *survey, const char *path);
-void cg_end_survey(cg_survey *survey);
+void cg_scan_path(cg_binary_scan *scan, const char *path);
+void cg_end_binary_scan(cg_binary_scan *scan);

@@ -115,7 +115,7 @@ static const char *unpack(int archive, const char *name, member left, z_stream *
             return CG_PACKED_PROBLEM;
         if (total == 0 && !cg_may_hold_code(part))
             return NULL;
-        if (left.size > CG_LARGEST_MEMBER)
+        if (left.size > CG_MAX_MEMBER_SIZE)
             return "it is larger than 16 GiB, the most that is unpacked";
         if (total == 0)
             *scratch = open_scratch_file();

@@ -3,7 +3,7 @@
 
 #include "core/base/files.h"
 
-#define CG_LARGEST_MEMBER (UINT64_C(16) << 30)
+#define CG_MAX_MEMBER_SIZE (UINT64_C(16) << 30)
 
 /* `descriptor` holds the unpacked member, unless there is a `problem`. */
 typedef void (*cg_member_visitor)(void *context, const char *name, int descriptor,

@@ -36,18 +36,18 @@ static bool read_options(char **argv, options *chosen) {
         } else if (cg_take_option(&argv, "--mode", &value)) {
             chosen->switches = true;
             if (!cg_parse_mode(value, &chosen->mode)) {
-                cg_complain("--mode %s: it must be sync, trace or off", value);
+                cg_print_error("--mode %s: it must be sync, trace or off", value);
                 return false;
             }
         } else if (!chosen->pid && digits && digits < 10 && !(*argv)[digits]) {
             chosen->pid = (int)strtol(*argv, NULL, 10);
         } else {
-            cg_complain("attach does not take %s. See cudaguard attach --help.", *argv);
+            cg_print_error("attach does not take %s. See cudaguard attach --help.", *argv);
             return false;
         }
     }
     if (!chosen->pid)
-        cg_complain("attach needs the pid of a process, as in: cudaguard attach 4242");
+        cg_print_error("attach needs the pid of a process, as in: cudaguard attach 4242");
     return chosen->pid != 0;
 }
 
@@ -73,9 +73,9 @@ static bool look_into(const cg_live_process *process, const options *chosen, cg_
     bool is_readable = journal.view.header != NULL;
     bool switched = is_readable && chosen->switches && switch_mode(process->journal, chosen->mode);
     if (is_readable && chosen->switches && !switched)
-        cg_complain("cannot switch process %d: %m", process->pid);
+        cg_print_error("cannot switch process %d: %m", process->pid);
     if (problem)
-        cg_complain("cannot read the journal of process %d: %s", process->pid, problem);
+        cg_print_error("cannot read the journal of process %d: %s", process->pid, problem);
     json_t *facts = cg_describe_process(process, is_readable ? &journal : NULL);
     if (problem)
         json_object_set_new(facts, "journal_problem", json_string(problem));
@@ -89,12 +89,12 @@ static bool look_into(const cg_live_process *process, const options *chosen, cg_
     return switched;
 }
 
-static bool print_text(const cg_findings *story, const json_t *facts) {
+static bool print_text(const cg_findings *merged, const json_t *facts) {
     cg_buffer out = {0};
     cg_write_processes(&out, facts);
-    cg_buffer_puts(&out, story->count ? "\n" : "");
-    if (story->count)
-        cg_format_text(&out, story,
+    cg_buffer_puts(&out, merged->count ? "\n" : "");
+    if (merged->count)
+        cg_format_text(&out, merged,
                        &(cg_text_style){cg_wants_colour(STDOUT_FILENO), cg_workspace()});
     return cg_print_buffer(&out);
 }
@@ -111,31 +111,31 @@ static interest interest_of(const cg_live_process *process) {
     return process->pid ? PLAIN : UNREADABLE;
 }
 
-static void read_family(const cg_family *family, cg_live_process *all) {
-    for (size_t i = 0; i < family->count; i++) {
-        if (cg_read_live_process(family->members[i].pid, &all[i]))
+static void read_family(const cg_process_tree *tree, cg_live_process *all) {
+    for (size_t i = 0; i < tree->count; i++) {
+        if (cg_read_live_process(tree->members[i].pid, &all[i]))
             continue;
         if (errno == EACCES || errno == EPERM)
-            cg_complain("cannot look into process %d: %m. Run this as its user.", all[i].pid);
+            cg_print_error("cannot look into process %d: %m. Run this as its user.", all[i].pid);
         all[i].pid = 0;
     }
 }
 
 /* Returns how many were switched. */
-static size_t look_into_family(const cg_family *family, const options *chosen, cg_hangs *hangs,
-                               json_t *facts) {
-    cg_live_process *all = calloc(family->count, sizeof *all);
+static size_t inspect_process_tree(const cg_process_tree *tree, const options *chosen,
+                                   cg_hangs *hangs, json_t *facts) {
+    cg_live_process *all = calloc(tree->count, sizeof *all);
     if (!all)
         return 0;
-    read_family(family, all);
+    read_family(tree, all);
     interest most = PLAIN;
     bool some_are_guarded = false;
-    for (size_t i = 0; i < family->count; i++) {
+    for (size_t i = 0; i < tree->count; i++) {
         most = interest_of(&all[i]) > most ? interest_of(&all[i]) : most;
         some_are_guarded |= all[i].is_guarded;
     }
     size_t switched = 0;
-    for (size_t i = 0; i < family->count; i++) {
+    for (size_t i = 0; i < tree->count; i++) {
         bool is_shown = interest_of(&all[i]) == most && (most > PLAIN || i == 0);
         if (is_shown)
             switched += look_into(&all[i], chosen, hangs, json_object_get(facts, "processes"));
@@ -155,30 +155,30 @@ int cg_command_attach(int argc, char **argv) {
         return 0;
     }
     options chosen = {0};
-    static cg_family family;
+    static cg_process_tree tree;
     static cg_hangs hangs;
-    static cg_findings story;
+    static cg_findings merged;
     if (!read_options(argv + 1, &chosen))
         return CG_EXIT_COULD_NOT_WORK;
-    if (!cg_add_relative(&family, chosen.pid)) {
-        cg_complain("there is no process %d. For a job that has ended: cudaguard report DIR",
-                    chosen.pid);
+    if (!cg_add_to_process_tree(&tree, chosen.pid)) {
+        cg_print_error("there is no process %d. For a job that has ended: cudaguard report DIR",
+                       chosen.pid);
         return CG_EXIT_COULD_NOT_WORK;
     }
-    cg_add_descendants(&family);
+    cg_add_descendants(&tree);
     json_t *facts = json_pack("{s:[]}", "processes");
-    size_t switched = look_into_family(&family, &chosen, &hangs, facts);
-    cg_append_findings(&story, hangs.findings.items, hangs.findings.count);
-    cg_order_findings(&story);
-    cg_fold_findings(&story);
+    size_t switched = inspect_process_tree(&tree, &chosen, &hangs, facts);
+    cg_append_findings(&merged, hangs.findings.items, hangs.findings.count);
+    cg_order_findings(&merged);
+    cg_fold_findings(&merged);
     bool worked = json_array_size(json_object_get(facts, "processes")) &&
-                  (chosen.json ? cg_print_with_facts(&story, facts) : print_text(&story, facts));
+                  (chosen.json ? cg_print_with_facts(&merged, facts) : print_text(&merged, facts));
     json_decref(facts);
     if (chosen.switches && !switched)
-        cg_complain("no mode was switched: that takes a guarded process that has started CUDA");
+        cg_print_error("no mode was switched: that takes a guarded process that has started CUDA");
     if (!worked || (chosen.switches && !switched))
         return CG_EXIT_COULD_NOT_WORK;
-    return story.count                       ? CG_EXIT_FOUND_ERROR
+    return merged.count                      ? CG_EXIT_FOUND_ERROR
            : hangs.findings.unreadable_files ? CG_EXIT_COULD_NOT_WORK
                                              : CG_EXIT_FOUND_NOTHING;
 }

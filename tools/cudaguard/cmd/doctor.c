@@ -14,36 +14,36 @@ static void print_help(void) {
          "Exits 1 if it finds an error.");
 }
 
-static bool read_options(char **argv, cg_checkup *checkup, bool *json) {
+static bool read_options(char **argv, cg_checks *checks, bool *json) {
     for (const char *value; *argv; argv++) {
         if (cg_equal(*argv, "--json")) {
             *json = true;
         } else if (cg_take_option(&argv, "--gpu", &value)) {
-            if (!cg_read_gpu_option(value, &checkup->target, &checkup->target_name))
+            if (!cg_read_gpu_option(value, &checks->target, &checks->target_name))
                 return false;
-        } else if (cg_take_option(&argv, "--python", &checkup->python)) {
-            if (!*checkup->python) {
-                cg_complain("--python needs a value");
+        } else if (cg_take_option(&argv, "--python", &checks->python)) {
+            if (!*checks->python) {
+                cg_print_error("--python needs a value");
                 return false;
             }
         } else if (cg_take_option(&argv, "--timeout", &value)) {
-            if (!cg_parse_seconds(value, &checkup->limit) || !checkup->limit) {
-                cg_complain("--timeout %s: it must be a number of seconds above 0", value);
+            if (!cg_parse_seconds(value, &checks->limit) || !checks->limit) {
+                cg_print_error("--timeout %s: it must be a number of seconds above 0", value);
                 return false;
             }
         } else {
-            cg_complain("doctor has no option %s. See cudaguard doctor --help.", *argv);
+            cg_print_error("doctor has no option %s. See cudaguard doctor --help.", *argv);
             return false;
         }
     }
     return true;
 }
 
-static bool print_text(const cg_checkup *checkup) {
+static bool print_text(const cg_checks *checks) {
     cg_buffer out = {0};
-    size_t errors = cg_count_errors(&checkup->findings);
-    cg_write_facts(&out, checkup->facts);
-    cg_write_findings(&out, &checkup->findings, true);
+    size_t errors = cg_count_errors(&checks->findings);
+    cg_write_facts(&out, checks->facts);
+    cg_write_findings(&out, &checks->findings, true);
     if (errors)
         cg_buffer_printf(&out, "\nVerdict: %zu error%s.\n", errors, cg_plural(errors));
     else
@@ -56,22 +56,22 @@ int cg_command_doctor(int argc, char **argv) {
         print_help();
         return 0;
     }
-    static cg_checkup checkup = {.limit = 120 * CG_SECOND};
+    static cg_checks checks = {.limit = 120 * CG_SECOND};
     bool json = false;
-    if (!read_options(argv + 1, &checkup, &json))
+    if (!read_options(argv + 1, &checks, &json))
         return CG_EXIT_COULD_NOT_WORK;
-    checkup.facts = json_object();
-    cg_check_machine(&checkup);
-    bool has_python = cg_check_python(&checkup);
+    checks.facts = json_object();
+    cg_check_machine(&checks);
+    bool has_python = cg_check_python(&checks);
     if (!has_python)
-        cg_complain("--python %s: it is not a Python 3.6 or later that runs", checkup.python);
-    bool printed = has_python && (json ? cg_print_with_facts(&checkup.findings, checkup.facts)
-                                       : print_text(&checkup));
-    int status = !printed                             ? CG_EXIT_COULD_NOT_WORK
-                 : cg_count_errors(&checkup.findings) ? CG_EXIT_FOUND_ERROR
-                                                      : CG_EXIT_FOUND_NOTHING;
-    cg_free_findings(&checkup.findings);
-    cg_arena_free(&checkup.libraries.arena);
-    json_decref(checkup.facts);
+        cg_print_error("--python %s: it is not a Python 3.6 or later that runs", checks.python);
+    bool printed = has_python && (json ? cg_print_with_facts(&checks.findings, checks.facts)
+                                       : print_text(&checks));
+    int status = !printed                            ? CG_EXIT_COULD_NOT_WORK
+                 : cg_count_errors(&checks.findings) ? CG_EXIT_FOUND_ERROR
+                                                     : CG_EXIT_FOUND_NOTHING;
+    cg_free_findings(&checks.findings);
+    cg_arena_free(&checks.libraries.arena);
+    json_decref(checks.facts);
     return status;
 }

@@ -33,7 +33,7 @@ static bool put_variable(cg_buffer *out, const char *name, bool for_github) {
     if (!value || !*value)
         return true;
     if (for_github && strpbrk(value, "\r\n")) {
-        cg_complain("%s has a line break, which would start another variable", name);
+        cg_print_error("%s has a line break, which would start another variable", name);
         return false;
     }
     cg_buffer_printf(out, "%s%s=", for_github ? "" : "export ", name);
@@ -76,7 +76,7 @@ int cg_command_env(int argc, char **argv) {
     /* `report` takes a missing folder for a mistake, and a healthy job would make none. */
     const char *folder = getenv("CUDAGUARD_OUT");
     if (folder && *folder && !cg_make_folder(folder)) {
-        cg_complain("cannot make the folder %s: %m", folder);
+        cg_print_error("cannot make the folder %s: %m", folder);
         return CG_EXIT_COULD_NOT_WORK;
     }
 

@@ -82,7 +82,7 @@ static int explain_log(const char *name, int descriptor, bool json) {
     static cg_hits hits;
     const char *problem = scan_log(descriptor, &hits);
     if (problem)
-        cg_complain("%s: %s", name, problem);
+        cg_print_error("%s: %s", name, problem);
     cg_findings findings = {0};
     cg_conclude(&hits, &findings);
     size_t errors = cg_count_errors(&findings);
@@ -107,7 +107,7 @@ static int explain(const char *subject, bool json) {
     if (cg_equal(subject, "--list"))
         return print_causes(cg_causes, true, json);
     if (!subject && isatty(STDIN_FILENO)) {
-        cg_complain("explain needs a log or a cause. See cudaguard explain --help.");
+        cg_print_error("explain needs a log or a cause. See cudaguard explain --help.");
         return CG_EXIT_COULD_NOT_WORK;
     }
     if (!subject || cg_equal(subject, "-"))
@@ -119,13 +119,13 @@ static int explain(const char *subject, bool json) {
     if (descriptor >= 0)
         return explain_log(subject, descriptor, json);
     if (exists && S_ISDIR(status.st_mode))
-        cg_complain("%s is a folder. Name one log in it.", subject);
+        cg_print_error("%s is a folder. Name one log in it.", subject);
     else if (errno == ENOENT)
-        cg_complain(
+        cg_print_error(
             "there is no file and no cause \"%s\". For the causes: cudaguard explain --list",
             subject);
     else
-        cg_complain("%s: %m", subject);
+        cg_print_error("%s: %m", subject);
     return CG_EXIT_COULD_NOT_WORK;
 }
 
@@ -140,7 +140,7 @@ int cg_command_explain(int argc, char **argv) {
         if (cg_equal(argv[i], "--json")) {
             json = true;
         } else if (subject) {
-            cg_complain("explain takes one log or cause. See cudaguard explain --help.");
+            cg_print_error("explain takes one log or cause. See cudaguard explain --help.");
             return CG_EXIT_COULD_NOT_WORK;
         } else {
             subject = argv[i];

@@ -119,7 +119,7 @@ static void on_file(void *context, const char *path, const cg_code *code) {
 
 static void on_problem(void *context, const char *path, const char *problem) {
     inspection *all = context;
-    cg_complain("%s: %s", path, problem);
+    cg_print_error("%s: %s", path, problem);
     cg_add_unreadable(&all->unreadable, path, problem);
 }
 
@@ -162,12 +162,12 @@ static int read_options(char **argv, inspection *all) {
             if (!cg_read_gpu_option(value, &all->gpu, &all->gpu_name))
                 return -1;
         } else {
-            cg_complain("inspect has no option %s. See cudaguard inspect --help.", *next);
+            cg_print_error("inspect has no option %s. See cudaguard inspect --help.", *next);
             return -1;
         }
     }
     if (paths == 0)
-        cg_complain("inspect needs a file or a folder. See cudaguard inspect --help.");
+        cg_print_error("inspect needs a file or a folder. See cudaguard inspect --help.");
     return paths;
 }
 
@@ -180,10 +180,10 @@ int cg_command_inspect(int argc, char **argv) {
     int paths = read_options(argv, &all);
     if (paths <= 0)
         return CG_EXIT_COULD_NOT_WORK;
-    cg_survey survey = {on_file, on_problem, &all};
+    cg_binary_scan scan = {on_file, on_problem, &all};
     for (int i = 0; i < paths; i++)
-        cg_survey_path(&survey, argv[i]);
-    cg_end_survey(&survey);
+        cg_scan_path(&scan, argv[i]);
+    cg_end_binary_scan(&scan);
 
     bool printed = all.json ? print_json(&all) : print_text(&all);
     cg_free_findings(&all.findings);

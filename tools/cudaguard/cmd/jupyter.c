@@ -36,9 +36,9 @@ static bool read_options(char **argv, options *chosen) {
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
     const char *name = chosen->name;
     if (!*name || *name == '.' || name[strspn(name, allowed)])
-        cg_complain("--name %s: it must be letters, digits, '.', '_' and '-'", name);
+        cg_print_error("--name %s: it must be letters, digits, '.', '_' and '-'", name);
     else if (chosen->prefix && !*chosen->prefix)
-        cg_complain("--prefix needs a value");
+        cg_print_error("--prefix needs a value");
     else
         return true;
     return false;
@@ -56,11 +56,11 @@ static bool find_python(const char *python, char path[PATH_MAX]) {
     bool is_ready = path[0] && child.status == 0;
     cg_free_child(&child);
     if (!path[0])
-        cg_complain("--python %s: it is not a Python 3 that runs", python);
+        cg_print_error("--python %s: it is not a Python 3 that runs", python);
     else if (!is_ready)
-        cg_complain("this Python has no ipykernel. Choose another with --python, or install it: "
-                    "%s -m pip install ipykernel",
-                    path);
+        cg_print_error("this Python has no ipykernel. Choose another with --python, or install it: "
+                       "%s -m pip install ipykernel",
+                       path);
     return is_ready;
 }
 
@@ -75,7 +75,7 @@ static bool choose_folder(const options *chosen, char folder[PATH_MAX]) {
             return true;
         }
     }
-    cg_complain("HOME is not set, so say where to install with --prefix DIR");
+    cg_print_error("HOME is not set, so say where to install with --prefix DIR");
     return false;
 }
 
@@ -126,7 +126,7 @@ int cg_command_jupyter(int argc, char **argv) {
         printf("Installed %s\nIn a notebook, choose the kernel \"Python (%s)\".\n", file,
                chosen.name);
     else
-        cg_complain("cannot write %s: %m", file);
+        cg_print_error("cannot write %s: %m", file);
     cg_buffer_free(&spec);
     return is_written ? 0 : CG_EXIT_COULD_NOT_WORK;
 }

@@ -12,12 +12,12 @@
 
 static cg_stored stored; /* not freed: for thousands of ranks, that would take much of the time */
 
-static void format_json(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
+static void format_json(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
     (void)style;
     cg_buffer extra = {0};
     if (stored.unreadable.count)
         cg_put_unreadable(&extra, &stored.unreadable);
-    cg_write_json(out, story->items, story->count, extra.data);
+    cg_write_json(out, merged->items, merged->count, extra.data);
     out->failed |= extra.failed;
     cg_buffer_free(&extra);
 }
@@ -47,7 +47,7 @@ static bool read_options(char **argv, const char **folder, cg_format **write) {
         } else if (cg_take_option(&argv, "--format", &format)) {
             continue;
         } else if (**argv == '-' || *folder) {
-            cg_complain("report does not take %s. See cudaguard report --help.", *argv);
+            cg_print_error("report does not take %s. See cudaguard report --help.", *argv);
             return false;
         } else {
             *folder = *argv;
@@ -56,9 +56,9 @@ static bool read_options(char **argv, const char **folder, cg_format **write) {
     for (size_t i = 0; i < CG_COUNT(formats); i++)
         *write = cg_equal(format, formats[i].name) ? formats[i].write : *write;
     if (!*write)
-        cg_complain("--format %s: it must be text, json, junit, markdown or github", format);
+        cg_print_error("--format %s: it must be text, json, junit, markdown or github", format);
     else if (!*folder)
-        cg_complain("report needs the folder that the job had as --out or CUDAGUARD_OUT");
+        cg_print_error("report needs the folder that the job had as --out or CUDAGUARD_OUT");
     return *write && *folder;
 }
 
@@ -68,22 +68,22 @@ static void read_journal(const cg_journal_copy *journal, void *hangs) {
         cg_note_stop(journal, NULL, hangs);
 }
 
-static int print_story(const cg_findings *from_journals, cg_format *write) {
-    cg_findings story = {.unreadable_files = stored.unreadable.count};
+static int print_merged(const cg_findings *from_journals, cg_format *write) {
+    cg_findings merged = {.unreadable_files = stored.unreadable.count};
     cg_buffer out = {0};
-    out.failed = !cg_list_stored(&stored, &story) ||
-                 !cg_append_findings(&story, from_journals->items, from_journals->count);
-    cg_order_findings(&story);
-    cg_fold_findings(&story);
+    out.failed = !cg_list_stored(&stored, &merged) ||
+                 !cg_append_findings(&merged, from_journals->items, from_journals->count);
+    cg_order_findings(&merged);
+    cg_fold_findings(&merged);
     bool colour = write == cg_format_text && cg_wants_colour(STDOUT_FILENO);
-    write(&out, &story, &(cg_text_style){colour, cg_workspace()});
-    size_t errors = cg_count_errors(&story);
-    free((void *)story.items);
+    write(&out, &merged, &(cg_text_style){colour, cg_workspace()});
+    size_t errors = cg_count_errors(&merged);
+    free((void *)merged.items);
     if (!cg_print_buffer(&out))
         return CG_EXIT_COULD_NOT_WORK;
-    return errors                   ? CG_EXIT_FOUND_ERROR
-           : story.unreadable_files ? CG_EXIT_COULD_NOT_WORK
-                                    : CG_EXIT_FOUND_NOTHING;
+    return errors                    ? CG_EXIT_FOUND_ERROR
+           : merged.unreadable_files ? CG_EXIT_COULD_NOT_WORK
+                                     : CG_EXIT_FOUND_NOTHING;
 }
 
 int cg_command_report(int argc, char **argv) {
@@ -97,9 +97,9 @@ int cg_command_report(int argc, char **argv) {
         return CG_EXIT_COULD_NOT_WORK;
     static cg_hangs hangs;
     if (!cg_read_stored(folder, NULL, &stored)) {
-        cg_complain("cannot read the folder %s: %m", folder);
+        cg_print_error("cannot read the folder %s: %m", folder);
         return CG_EXIT_COULD_NOT_WORK;
     }
     cg_visit_all_journals(folder, read_journal, &hangs, &stored.unreadable);
-    return print_story(&hangs.findings, write);
+    return print_merged(&hangs.findings, write);
 }

@@ -30,18 +30,18 @@ static bool set_option(const char *flag, const char *value, options *chosen) {
     while (setting->variable && !cg_equal(setting->flag, flag))
         setting++;
     if (!setting->variable && !cg_equal(flag, "timeout")) {
-        cg_complain("run has no option --%s. See cudaguard run --help.", flag);
+        cg_print_error("run has no option --%s. See cudaguard run --help.", flag);
         return false;
     }
     if (!value || !*value) {
-        cg_complain("--%s needs a value", flag);
+        cg_print_error("--%s needs a value", flag);
         return false;
     }
     if (setting->variable)
         return cg_set_setting(setting, value);
     if (cg_parse_seconds(value, &chosen->timeout))
         return true;
-    cg_complain("--timeout %s: it must be a number of seconds", value);
+    cg_print_error("--timeout %s: it must be a number of seconds", value);
     return false;
 }
 
@@ -76,11 +76,11 @@ static int run_guarded(const options *chosen) {
     cg_run_context run;
     cg_open_run_context(&run);
     if (chosen->strict && !run.folder) {
-        cg_complain("--strict needs a folder for the findings. Give --out DIR, or set TMPDIR.");
+        cg_print_error("--strict needs a folder for the findings. Give --out DIR, or set TMPDIR.");
         return CG_EXIT_RUN_FAILED;
     }
     cg_job_result job = cg_run_job(chosen->command, chosen->timeout);
-    bool has_error = cg_give_verdict(&run, &job);
+    bool has_error = cg_report_outcome(&run, &job);
     free(job.output.tail);
     cg_close_run_context(&run);
 
@@ -103,7 +103,7 @@ int cg_command_run(int argc, char **argv) {
     if (chosen.help || chosen.version)
         return 0;
     if (!chosen.command[0]) {
-        cg_complain("run needs a command, as in: cudaguard run python train.py");
+        cg_print_error("run needs a command, as in: cudaguard run python train.py");
         return CG_EXIT_RUN_FAILED;
     }
     return cg_preload_library() ? run_guarded(&chosen) : CG_EXIT_RUN_FAILED;

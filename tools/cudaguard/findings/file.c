@@ -25,7 +25,7 @@ static cg_stack read_stack(cg_arena *arena, const json_t *frames) {
 
 static cg_lines read_lines(const json_t *texts) {
     cg_lines lines = {0};
-    for (size_t i = 0; i < json_array_size(texts) && lines.count < CG_MOST_LINES; i++)
+    for (size_t i = 0; i < json_array_size(texts) && lines.count < CG_MAX_LINES; i++)
         if (json_is_string(json_array_get(texts, i)))
             lines.lines[lines.count++] = json_string_value(json_array_get(texts, i));
     return lines;
@@ -125,13 +125,13 @@ static const char *read_document(const char *path, cg_findings_file *file) {
     int descriptor = cg_open_regular(path, &size);
     if (descriptor < 0)
         return errno == EINVAL ? "not a regular file" : strerror(errno);
-    char *text = size <= CG_LARGEST_FINDINGS_FILE ? malloc(size + 1) : NULL;
+    char *text = size <= CG_MAX_FINDINGS_FILE_SIZE ? malloc(size + 1) : NULL;
     ssize_t length = text ? read(descriptor, text, size) : -1;
     close(descriptor);
     if (length >= 0)
         file->document = json_loadb(text, (size_t)length, 0, &error);
     free(text);
-    if (size > CG_LARGEST_FINDINGS_FILE)
+    if (size > CG_MAX_FINDINGS_FILE_SIZE)
         return "larger than 64 MiB, the most that a findings file can be";
     if (length < 0)
         return strerror(errno);

@@ -3,7 +3,7 @@
 
 #include "core/report/finding.h"
 
-#define CG_LARGEST_FINDINGS_FILE (64 << 20)
+#define CG_MAX_FINDINGS_FILE_SIZE (64 << 20)
 #define CG_NOT_FINDINGS "not a findings file" /* the problem with another program's JSON */
 
 typedef struct {

@@ -9,29 +9,29 @@
 #include "core/stack/user_frame.h"
 #include "findings/merge.h"
 
-#define MOST_SUSPECTS 16
+#define MAX_SUSPECTS 16
 
-static const char *kernel_named(cg_arena *arena, cg_journal_view view, cg_item name) {
+static const char *kernel_named(cg_arena *arena, cg_journal_reader view, cg_item name) {
     cg_load_demangler();
-    return cg_demangle(arena, cg_view_text(view, name));
+    return cg_demangle(arena, cg_read_text(view, name));
 }
 
-cg_suspect cg_describe_site(cg_arena *arena, cg_journal_view view, const cg_site_item *site) {
+cg_suspect cg_describe_site(cg_arena *arena, cg_journal_reader view, const cg_site_item *site) {
     const char *kernel = site ? kernel_named(arena, view, site->kernel_name) : NULL;
-    cg_trace *trace = cg_read_trace(view, site);
-    cg_suspect launch = {kernel, cg_site_of(arena, trace, kernel, true)};
-    cg_release_trace(trace);
+    cg_backtrace *backtrace = cg_read_backtrace(view, site);
+    cg_suspect launch = {kernel, cg_site_of(arena, backtrace, kernel, true)};
+    cg_release_backtrace(backtrace);
     return launch;
 }
 
-static const cg_thread_page *last_page(cg_journal_view view) {
+static const cg_thread_page *last_page(cg_journal_reader view) {
     static const cg_thread_page none;
-    const cg_thread_page *page = cg_view_item(view, view.header->last_thread, sizeof *page);
+    const cg_thread_page *page = cg_read_item(view, view.header->last_thread, sizeof *page);
     return page ? page : &none;
 }
 
-cg_suspect cg_last_launch(cg_arena *arena, cg_journal_view view) {
-    const cg_site_item *site = cg_view_site(view, last_page(view)->last_site);
+cg_suspect cg_last_launch(cg_arena *arena, cg_journal_reader view) {
+    const cg_site_item *site = cg_read_site(view, last_page(view)->last_site);
     return site ? cg_describe_site(arena, view, site)
                 : (cg_suspect){kernel_named(arena, view, last_page(view)->last_kernel)};
 }
@@ -41,12 +41,12 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* Returns a finding that is yet to be explained, or NULL if the process has joined an equal one. */
-static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *cause,
+static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, const char *cause,
                          const char *crash, cg_item kernel, const cg_site_item *site) {
     const cg_journal *journal = view.header;
-    cg_trace *trace = cg_read_trace(view, site);
-    uint64_t key = hash_text(hash_text(cg_trace_hash(trace), cause), journal->run);
-    key = hash_text(hash_text(key, crash), cg_view_text(view, kernel));
+    cg_backtrace *backtrace = cg_read_backtrace(view, site);
+    uint64_t key = hash_text(hash_text(cg_backtrace_hash(backtrace), cause), journal->run);
+    key = hash_text(hash_text(key, crash), cg_read_text(view, kernel));
     size_t slot = key % CG_REMEMBERED_HANGS;
     cg_finding *finding = NULL;
     if (hangs->known[slot].finding && hangs->known[slot].key == key) {
@@ -60,29 +60,29 @@ static cg_finding *begin(cg_hangs *hangs, cg_journal_view view, const char *caus
         cg_set_process(finding, cg_journal_process(journal));
         finding->host = cg_arena_copy(&finding->arena, journal->host);
         finding->certainty = cg_equal(cause, "launch.hang") ? CG_EXACT : CG_CERTAINTY_UNKNOWN;
-        cg_locate(finding, trace, true);
+        cg_locate(finding, backtrace, true);
     }
-    cg_release_trace(trace);
+    cg_release_backtrace(backtrace);
     return finding;
 }
 
 static bool has_unrecorded_launches(const cg_journal *journal) {
-    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MOST_STREAMS;
+    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MAX_STREAMS;
          one++)
-        if (cg_is_open(one, one->skipped) || cg_is_open(one, one->dropped))
+        if (cg_is_pending(one, one->skipped) || cg_is_pending(one, one->dropped))
             return true;
     return false;
 }
 
 /* A kernel may never have started, because its stream waits for another. */
-static void weigh_earlier_launches(cg_journal_view view, uint64_t ticket, cg_finding *finding) {
+static void weigh_earlier_launches(cg_journal_reader view, uint64_t sequence, cg_finding *finding) {
     size_t count;
-    cg_open_launch *open = cg_list_open_launches(view, &count);
-    cg_suspect *suspects = cg_arena_alloc(&finding->arena, MOST_SUSPECTS * sizeof *suspects);
+    cg_pending_launch *open = cg_list_pending_launches(view, &count);
+    cg_suspect *suspects = cg_arena_alloc(&finding->arena, MAX_SUSPECTS * sizeof *suspects);
     size_t listed = 1;
     bool communicates = false;
-    for (size_t i = 0; suspects && i < count && listed < MOST_SUSPECTS; i++) {
-        if (open[i].ticket >= ticket)
+    for (size_t i = 0; suspects && i < count && listed < MAX_SUSPECTS; i++) {
+        if (open[i].sequence >= sequence)
             continue;
         suspects[listed++] = cg_describe_site(&finding->arena, view, open[i].site);
         communicates |= open[i].site && open[i].site->communicates;
@@ -120,21 +120,21 @@ static void explain_hang(const cg_journal_copy *journal, const cg_stream_marks *
 /* The earliest first, since later ones may be waiting for it. */
 static const cg_stream_marks *next_overdue(const cg_journal *journal, uint64_t after) {
     const cg_stream_marks *next = NULL;
-    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MOST_STREAMS;
+    for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MAX_STREAMS;
          one++)
-        if (cg_is_open(one, one->overdue) && one->overdue > after &&
+        if (cg_is_pending(one, one->overdue) && one->overdue > after &&
             (!next || one->overdue < next->overdue))
             next = one;
     return next;
 }
 
 bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
-    cg_journal_view view = journal->view;
+    cg_journal_reader view = journal->view;
     if (view.header->has_faulted) /* which ends every kernel */
         return false;
     for (const cg_stream_marks *stream = next_overdue(view.header, 0); stream;
          stream = next_overdue(view.header, stream->overdue)) {
-        const cg_site_item *site = cg_view_site(view, stream->overdue_site);
+        const cg_site_item *site = cg_read_site(view, stream->overdue_site);
         cg_finding *finding =
             begin(hangs, view, "launch.hang", NULL, site ? site->kernel_name : 0, site);
         if (finding)
@@ -144,12 +144,12 @@ bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
 }
 
 void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs) {
-    cg_journal_view view = journal->view;
+    cg_journal_reader view = journal->view;
     const cg_thread_page *page = last_page(view);
     cg_finding *finding = view.header->has_faulted
                               ? NULL
                               : begin(hangs, view, "job.stopped", crash, page->last_kernel,
-                                      cg_view_site(view, page->last_site));
+                                      cg_read_site(view, page->last_site));
     if (!finding)
         return;
     finding->severity = CG_NOTE;

@@ -33,7 +33,7 @@ bool cg_ended_without_exit(const cg_journal_copy *journal);
 bool cg_was_stopped(const cg_journal_copy *journal);
 
 /* The kernel and the user's line, in the arena. `site` may be NULL. */
-cg_suspect cg_describe_site(cg_arena *arena, cg_journal_view view, const cg_site_item *site);
+cg_suspect cg_describe_site(cg_arena *arena, cg_journal_reader view, const cg_site_item *site);
 
 /* The line is known only for a launch that was slow, or not waited for. */
-cg_suspect cg_last_launch(cg_arena *arena, cg_journal_view view);
+cg_suspect cg_last_launch(cg_arena *arena, cg_journal_reader view);

@@ -19,7 +19,7 @@ typedef struct {
 
 /* A journal is a tally, or else has at least its header. */
 static bool is_cut_off(size_t size) {
-    return size != CG_JOURNAL_TALLY_SIZE && size < sizeof(cg_journal);
+    return size != CG_JOURNAL_SUMMARY_SIZE && size < sizeof(cg_journal);
 }
 
 static const char *read_content(int descriptor, size_t size, cg_journal_copy *copy) {
@@ -28,7 +28,7 @@ static const char *read_content(int descriptor, size_t size, cg_journal_copy *co
     /* A copy, since a mapping would change, or end, under the reader. */
     size_t room = size < sizeof(cg_journal) ? sizeof(cg_journal) : size;
     cg_journal *journal = calloc(1, room);
-    copy->view = (cg_journal_view){journal, room};
+    copy->view = (cg_journal_reader){journal, room};
     ssize_t length = journal ? read(descriptor, journal, size) : -1;
     if (length < 0)
         return strerror(errno);
@@ -37,7 +37,7 @@ static const char *read_content(int descriptor, size_t size, cg_journal_copy *co
     if (is_cut_off((size_t)length))
         return "the journal is truncated";
     journal->host[sizeof journal->host - 1] = journal->run[sizeof journal->run - 1] = '\0';
-    copy->is_tally = size == CG_JOURNAL_TALLY_SIZE;
+    copy->is_tally = size == CG_JOURNAL_SUMMARY_SIZE;
     copy->is_live = cg_journal_is_in_use(descriptor) && !journal->has_exited;
     return NULL;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *path; /* borrowed from whoever read it */
-    cg_journal_view view;
+    cg_journal_reader view;
     bool is_live; /* known to be: one from another host never is */
     bool is_tally;
     bool original_is_truncated; /* so this is an older copy */

@@ -7,7 +7,7 @@
 
 /* A folder may hold several jobs, and each host's `run` has an id of its own. */
 #define CLOCK_SKEW_SECONDS 60
-#define AFTERMATH_SECONDS (60 * 60) /* twice PyTorch's longest default time-out */
+#define PEER_ERROR_SECONDS (60 * 60) /* twice PyTorch's longest default time-out */
 
 /* Each kind can be the effect of those before it. */
 typedef enum { FAULT, HANG, SYMPTOM, ASIDE } kind;
@@ -52,7 +52,7 @@ typedef struct {
     size_t position; /* which keeps ties as they were */
 } entry;
 
-static int in_story_order(const void *left, const void *right) {
+static int in_report_order(const void *left, const void *right) {
     const entry *a = left;
     const entry *b = right;
     int order = standing(a->finding) - standing(b->finding);
@@ -71,7 +71,7 @@ static entry *sorted(const cg_findings *list, int (*compare)(const void *, const
 }
 
 static void sort(cg_findings *list) {
-    entry *entries = sorted(list, in_story_order);
+    entry *entries = sorted(list, in_report_order);
     for (size_t i = 0; entries && i < list->count; i++)
         list->items[i] = entries[i].finding;
     free(entries);
@@ -95,7 +95,8 @@ static bool follows_from(const cg_finding *finding, const cg_finding *error) {
     time_t start = seconds_of(error);
     if (!then || !start)
         return is_same_run || (!finding->run && !error->run);
-    return then >= start - CLOCK_SKEW_SECONDS && (is_same_run || then <= start + AFTERMATH_SECONDS);
+    return then >= start - CLOCK_SKEW_SECONDS &&
+           (is_same_run || then <= start + PEER_ERROR_SECONDS);
 }
 
 void cg_order_findings(cg_findings *list) {
@@ -166,7 +167,7 @@ void cg_add_process(cg_finding *finding, cg_process_id process) {
     append_process(finding, process);
 }
 
-void cg_tidy_processes(cg_finding *finding) {
+void cg_sort_processes(cg_finding *finding) {
     cg_process_id *all = finding->processes;
     if (finding->process_count == 0)
         return;
@@ -195,7 +196,7 @@ void cg_fold_findings(cg_findings *list) {
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++) {
         if (list->items[i]) {
-            cg_tidy_processes(list->items[i]);
+            cg_sort_processes(list->items[i]);
             list->items[count++] = list->items[i];
         }
     }

@@ -14,4 +14,4 @@ void cg_fold_findings(cg_findings *list);
 void cg_add_process(cg_finding *finding, cg_process_id process);
 
 /* Sorts a finding's processes, and drops repeats. Folding does this too. */
-void cg_tidy_processes(cg_finding *finding);
+void cg_sort_processes(cg_finding *finding);

@@ -4,7 +4,7 @@
 
 #include "findings/merge.h"
 
-#define LONGEST_LINE 1000
+#define MAX_LINE_LENGTH 1000
 
 typedef struct {
     const char *cause, *headline;
@@ -38,7 +38,7 @@ static cg_process_id printer_of(const char *line) {
 static void find_symptom(const char *output, const symptom *wanted, cg_findings *notes) {
     cg_finding *note = NULL;
     for (const char *rest = output; *rest; rest += *rest == '\n') {
-        char line[LONGEST_LINE];
+        char line[MAX_LINE_LENGTH];
         size_t length = strcspn(rest, "\n");
         *(char *)mempcpy(line, rest, length < sizeof line ? length : sizeof line - 1) = '\0';
         rest += length;
@@ -55,7 +55,7 @@ static void find_symptom(const char *output, const symptom *wanted, cg_findings 
     }
 }
 
-void cg_find_aftermath(const char *output, cg_findings *notes) {
+void cg_find_peer_errors(const char *output, cg_findings *notes) {
     /* What came before a fault is not its effect. */
     const char *report = output ? strstr(output, "cudaguard: error[") : NULL;
     for (size_t i = 0; output && i < CG_COUNT(symptoms); i++)

@@ -5,4 +5,4 @@
 
 /* Adds a note for each kind of message in a failed job's output, which may be NULL, with the ranks
  * that printed it. */
-void cg_find_aftermath(const char *output, cg_findings *notes);
+void cg_find_peer_errors(const char *output, cg_findings *notes);

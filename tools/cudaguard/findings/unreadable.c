@@ -14,7 +14,7 @@ void cg_add_unreadable(cg_unreadable *list, const char *path, const char *proble
 }
 
 void cg_skip_file(cg_unreadable *list, const char *path, const char *problem) {
-    cg_complain("skipped %s: %s", path, problem);
+    cg_print_error("skipped %s: %s", path, problem);
     struct stat status;
     if (list && (stat(path, &status) == 0 ? S_ISREG(status.st_mode) : errno != ENOENT))
         cg_add_unreadable(list, path, problem);

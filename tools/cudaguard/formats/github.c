@@ -37,9 +37,9 @@ static void put_location(cg_buffer *out, const cg_finding *finding, const char *
     cg_buffer_printf(out, site->line > 0 ? ",line=%d," : ",", site->line);
 }
 
-static void write_annotation(cg_buffer *out, const cg_findings *story, size_t index,
+static void write_annotation(cg_buffer *out, const cg_findings *merged, size_t index,
                              const cg_text_style *style) {
-    const cg_finding *finding = story->items[index];
+    const cg_finding *finding = merged->items[index];
     cg_buffer_puts(out, finding->severity == CG_ERROR ? "::error " : "::notice ");
     put_location(out, finding, style->folder);
     cg_buffer_puts(out, "title=cudaguard ");
@@ -60,7 +60,7 @@ static void write_annotation(cg_buffer *out, const cg_findings *story, size_t in
     for (size_t i = 0; i < finding->fixes.count; i++)
         cg_write_row(&text, i ? "" : "help", finding->fixes.lines[i], style);
     if (index == 0)
-        cg_write_effects(&text, story, style);
+        cg_write_effects(&text, merged, style);
     if (text.length)
         text.data[--text.length] = '\0';
     put_escaped(out, text.data, "%\n");
@@ -68,12 +68,12 @@ static void write_annotation(cg_buffer *out, const cg_findings *story, size_t in
     cg_buffer_free(&text);
 }
 
-void cg_format_github(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
-    size_t more = cg_write_each(out, story, style, write_annotation);
+void cg_format_github(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
+    size_t more = cg_write_each(out, merged, style, write_annotation);
     if (more)
         cg_buffer_printf(out, "cudaguard: %zu more finding%s not shown.\n", more,
                          more == 1 ? " is" : "s are");
-    cg_write_unreadable(out, story, "::error title=cudaguard::", "\n");
+    cg_write_unreadable(out, merged, "::error title=cudaguard::", "\n");
 }
 
 const char *cg_workspace(void) {
@@ -84,12 +84,12 @@ const char *cg_workspace(void) {
     return real ? real : cg_get_settings()->start_folder;
 }
 
-void cg_tell_github(const cg_findings *story) {
-    if (!cg_equal(getenv("GITHUB_ACTIONS"), "true") || story->count == 0)
+void cg_annotate_github(const cg_findings *merged) {
+    if (!cg_equal(getenv("GITHUB_ACTIONS"), "true") || merged->count == 0)
         return;
     cg_text_style style = {false, cg_workspace()};
     cg_buffer text = {0};
-    cg_format_github(&text, story, &style);
+    cg_format_github(&text, merged, &style);
     /* The runner reads both streams, and standard output may be the job's data. */
     if (!text.failed)
         cg_write_stderr(&text);
@@ -97,8 +97,8 @@ void cg_tell_github(const cg_findings *story) {
 
     const char *summary = getenv("GITHUB_STEP_SUMMARY");
     cg_buffer_puts(&text, "\n"); /* the job may have left a line unfinished */
-    cg_format_markdown(&text, story, &style);
+    cg_format_markdown(&text, merged, &style);
     if (summary && *summary && !text.failed && !cg_append_file(summary, text.data, text.length))
-        cg_complain("cannot write GITHUB_STEP_SUMMARY=%s: %m", summary);
+        cg_print_error("cannot write GITHUB_STEP_SUMMARY=%s: %m", summary);
     cg_buffer_free(&text);
 }

@@ -23,9 +23,9 @@ static void put_attribute(cg_buffer *out, const char *name, const char *value) {
     cg_buffer_puts(out, "\"");
 }
 
-static void put_failure(cg_buffer *out, const cg_findings *story, size_t index,
+static void put_failure(cg_buffer *out, const cg_findings *merged, size_t index,
                         const cg_text_style *style) {
-    const cg_finding *error = story->items[index];
+    const cg_finding *error = merged->items[index];
     cg_buffer text = {0};
     cg_write_title(&text, error);
     if (error->test || cg_frame_is_known(&error->site))
@@ -45,31 +45,31 @@ static void put_failure(cg_buffer *out, const cg_findings *story, size_t index,
     put_attribute(out, "type", error->cause);
     put_attribute(out, "message", error->headline);
     cg_buffer_puts(out, ">");
-    cg_write_chapter(&text, story, index, style);
+    cg_write_full_finding(&text, merged, index, style);
     put_xml(out, &text);
     cg_buffer_puts(out, "</failure>\n    </testcase>\n");
 }
 
-void cg_format_junit(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
-    size_t errors = cg_count_errors(story);
-    bool is_incomplete = story->unreadable_files > 0;
+void cg_format_junit(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
+    size_t errors = cg_count_errors(merged);
+    bool is_incomplete = merged->unreadable_files > 0;
     cg_buffer_printf(
         out,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
         "  <testsuite name=\"cudaguard\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n",
         errors + (is_incomplete || errors == 0), errors, is_incomplete);
-    cg_write_unreadable(out, story,
+    cg_write_unreadable(out, merged,
                         "    <testcase classname=\"cudaguard\" name=\"findings can be read\">\n"
                         "      <error message=\"",
                         "\"/>\n    </testcase>\n");
     if (errors == 0 && !is_incomplete)
         cg_buffer_puts(out, "    <testcase classname=\"cudaguard\" name=\"no CUDA error\"/>\n");
     cg_buffer notes = {0};
-    for (size_t i = 0; i < story->count; i++) {
-        if (story->items[i]->severity == CG_ERROR)
-            put_failure(out, story, i, style);
-        else if (!story->items[i]->is_effect)
-            cg_write_chapter(&notes, story, i, style);
+    for (size_t i = 0; i < merged->count; i++) {
+        if (merged->items[i]->severity == CG_ERROR)
+            put_failure(out, merged, i, style);
+        else if (!merged->items[i]->is_effect)
+            cg_write_full_finding(&notes, merged, i, style);
     }
     if (notes.length) {
         cg_buffer_puts(out, "    <system-out>");

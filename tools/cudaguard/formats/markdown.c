@@ -24,13 +24,13 @@ static void put_block(cg_buffer *out, const char *text) {
     cg_buffer_free(&fence);
 }
 
-static void write_section(cg_buffer *out, const cg_findings *story, size_t index,
+static void write_section(cg_buffer *out, const cg_findings *merged, size_t index,
                           const cg_text_style *style) {
-    const cg_finding *finding = story->items[index];
+    const cg_finding *finding = merged->items[index];
     cg_buffer title = {0};
     cg_buffer body = {0};
     cg_write_title(&title, finding);
-    cg_write_chapter(&body, story, index, style);
+    cg_write_full_finding(&body, merged, index, style);
     cg_buffer_printf(out, "### cudaguard %s: ", cg_severity_names[finding->severity]);
     put_inline(out, title.data);
     cg_buffer_puts(out, "\n\n");
@@ -41,12 +41,12 @@ static void write_section(cg_buffer *out, const cg_findings *story, size_t index
     cg_buffer_free(&body);
 }
 
-void cg_format_markdown(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
-    size_t more = cg_write_each(out, story, style, write_section);
+void cg_format_markdown(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
+    size_t more = cg_write_each(out, merged, style, write_section);
     if (more)
         cg_buffer_printf(out, "%zu more finding%s not shown.\n\n", more,
                          more == 1 ? " is" : "s are");
-    cg_write_unreadable(out, story, "cudaguard: ", "\n");
-    if (cg_count_errors(story) == 0 && !story->unreadable_files)
+    cg_write_unreadable(out, merged, "cudaguard: ", "\n");
+    if (cg_count_errors(merged) == 0 && !merged->unreadable_files)
         cg_buffer_puts(out, "cudaguard found no error.\n");
 }

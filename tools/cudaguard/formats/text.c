@@ -6,11 +6,11 @@ void cg_write_title(cg_buffer *out, const cg_finding *finding) {
     cg_put_processes_aside(out, finding);
 }
 
-void cg_write_effects(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
+void cg_write_effects(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
     size_t count = 0;
-    for (size_t i = 0; i < story->count; i++) {
-        const cg_finding *effect = story->items[i];
-        if (!effect->is_effect || count++ >= CG_MOST_SHOWN)
+    for (size_t i = 0; i < merged->count; i++) {
+        const cg_finding *effect = merged->items[i];
+        if (!effect->is_effect || count++ >= CG_MAX_SHOWN)
             continue;
         cg_buffer row = {0};
         cg_put_processes(&row, effect);
@@ -22,13 +22,13 @@ void cg_write_effects(cg_buffer *out, const cg_findings *story, const cg_text_st
         cg_write_row(out, "effect", row.data, style);
         cg_buffer_free(&row);
     }
-    if (count > CG_MOST_SHOWN)
-        cg_buffer_printf(out, "          and %zu more\n", count - CG_MOST_SHOWN);
+    if (count > CG_MAX_SHOWN)
+        cg_buffer_printf(out, "          and %zu more\n", count - CG_MAX_SHOWN);
 }
 
-void cg_write_chapter(cg_buffer *out, const cg_findings *story, size_t index,
-                      const cg_text_style *style) {
-    const cg_finding *finding = story->items[index];
+void cg_write_full_finding(cg_buffer *out, const cg_findings *merged, size_t index,
+                           const cg_text_style *style) {
+    const cg_finding *finding = merged->items[index];
     if (finding->severity == CG_ERROR) {
         cg_write_report(out, finding, style);
     } else {
@@ -37,38 +37,38 @@ void cg_write_chapter(cg_buffer *out, const cg_findings *story, size_t index,
             cg_write_row(out, "note", finding->notes.lines[finding->notes.count - 1], style);
     }
     if (index == 0)
-        cg_write_effects(out, story, style);
+        cg_write_effects(out, merged, style);
 }
 
-size_t cg_write_each(cg_buffer *out, const cg_findings *story, const cg_text_style *style,
+size_t cg_write_each(cg_buffer *out, const cg_findings *merged, const cg_text_style *style,
                      void (*write)(cg_buffer *, const cg_findings *, size_t,
                                    const cg_text_style *)) {
     size_t count = 0;
-    for (size_t i = 0; i < story->count; i++)
-        if ((i == 0 || !story->items[i]->is_effect) && count++ < CG_MOST_SHOWN)
-            write(out, story, i, style);
-    return count > CG_MOST_SHOWN ? count - CG_MOST_SHOWN : 0;
+    for (size_t i = 0; i < merged->count; i++)
+        if ((i == 0 || !merged->items[i]->is_effect) && count++ < CG_MAX_SHOWN)
+            write(out, merged, i, style);
+    return count > CG_MAX_SHOWN ? count - CG_MAX_SHOWN : 0;
 }
 
-void cg_write_unreadable(cg_buffer *out, const cg_findings *story, const char *before,
+void cg_write_unreadable(cg_buffer *out, const cg_findings *merged, const char *before,
                          const char *after) {
-    if (story->unreadable_files)
+    if (merged->unreadable_files)
         cg_buffer_printf(out, "%s%zu file%s could not be read, so errors may be missing.%s", before,
-                         story->unreadable_files, cg_plural(story->unreadable_files), after);
+                         merged->unreadable_files, cg_plural(merged->unreadable_files), after);
 }
 
-static void write_paragraph(cg_buffer *out, const cg_findings *story, size_t index,
+static void write_paragraph(cg_buffer *out, const cg_findings *merged, size_t index,
                             const cg_text_style *style) {
     cg_buffer_puts(out, index ? "\n" : "");
-    cg_write_chapter(out, story, index, style);
+    cg_write_full_finding(out, merged, index, style);
 }
 
-void cg_format_text(cg_buffer *out, const cg_findings *story, const cg_text_style *style) {
-    size_t more = cg_write_each(out, story, style, write_paragraph);
+void cg_format_text(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
+    size_t more = cg_write_each(out, merged, style, write_paragraph);
     if (more)
         cg_buffer_printf(out, "\ncudaguard: %zu more finding%s. --format json has them all.\n",
                          more, cg_plural(more));
-    cg_write_unreadable(out, story, story->count ? "\ncudaguard: " : "cudaguard: ", "\n");
-    if (cg_count_errors(story) == 0 && !story->unreadable_files)
-        cg_buffer_printf(out, "%scudaguard: no error was found.\n", story->count ? "\n" : "");
+    cg_write_unreadable(out, merged, merged->count ? "\ncudaguard: " : "cudaguard: ", "\n");
+    if (cg_count_errors(merged) == 0 && !merged->unreadable_files)
+        cg_buffer_printf(out, "%scudaguard: no error was found.\n", merged->count ? "\n" : "");
 }

@@ -55,7 +55,7 @@ static bool names_oom(const char *text) {
 /* A rank that loses its peer is no evidence of what happened to that peer. */
 static bool is_about_another_process(const char *traceback) {
     cg_findings symptoms = {0};
-    cg_find_aftermath(traceback, &symptoms);
+    cg_find_peer_errors(traceback, &symptoms);
     bool found = symptoms.count > 0;
     cg_free_findings(&symptoms);
     return found || is_launchers(traceback);

@@ -30,9 +30,9 @@ static _Noreturn void become_job(char **command) {
     execvp(command[0], command);
     int error = errno;
     if (error == ENOENT && !strchr(command[0], '/'))
-        cg_complain("%s: command not found", command[0]);
+        cg_print_error("%s: command not found", command[0]);
     else
-        cg_complain("%s: %s", command[0], strerror(error));
+        cg_print_error("%s: %s", command[0], strerror(error));
     _exit(error == ENOENT ? CG_EXIT_NOT_FOUND : CG_EXIT_NOT_EXECUTABLE);
 }
 
@@ -98,19 +98,19 @@ static void await_job(job_state *job, uint64_t deadline) {
 static void stop_job(job_state *job) {
     static const int steps[] = {SIGTERM, SIGKILL};
     job->signals.told_to_stop_at = time(NULL);
-    cg_family family = {0};
-    cg_add_relative(&family, job->pid);
+    cg_process_tree tree = {0};
+    cg_add_to_process_tree(&tree, job->pid);
     for (size_t i = 0; i < CG_COUNT(steps); i++) {
-        cg_add_descendants(&family);
-        if (cg_signal_family(&family, steps[i]) == 0 && !job->has_ended)
+        cg_add_descendants(&tree);
+        if (cg_signal_process_tree(&tree, steps[i]) == 0 && !job->has_ended)
             kill(job->pid, steps[i]);
-        cg_signal_family(&family, SIGCONT);
+        cg_signal_process_tree(&tree, SIGCONT);
         uint64_t deadline = cg_now() + GRACE;
         await_job(job, deadline);
-        while (cg_signal_family(&family, 0) && cg_now() < deadline)
+        while (cg_signal_process_tree(&tree, 0) && cg_now() < deadline)
             cg_sleep(10 * CG_MILLISECOND);
     }
-    free(family.members);
+    free(tree.members);
 }
 
 /* The child waits until the pipe is closed. By then `run` has dropped the listener's reports of
@@ -151,7 +151,7 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
     cg_job_result result = {.status = CG_EXIT_RUN_FAILED, .command = command};
     job.relay = cg_start_relay();
     if (!start_job(&job, command)) {
-        cg_complain("cannot start %s: %m", command[0]);
+        cg_print_error("cannot start %s: %m", command[0]);
     } else {
         await_job(&job, timeout ? cg_now() + timeout : 0);
         result.timed_out = !job.has_ended;

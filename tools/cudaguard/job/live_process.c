@@ -12,8 +12,8 @@
 #include "findings/json_values.h"
 #include "job/preload.h"
 
-#define MOST_OPEN_LISTED 32
-#define MOST_OPEN_ROWS 8
+#define MAX_PENDING_LISTED 32
+#define MAX_PENDING_ROWS 8
 
 /* Takes the buffer, which must hold JSON. */
 static json_t *parsed(cg_buffer *json) {
@@ -79,16 +79,16 @@ static json_t *launch_value(cg_suspect launch) {
     return value;
 }
 
-static void describe_launches(json_t *facts, cg_journal_view view) {
+static void describe_launches(json_t *facts, cg_journal_reader view) {
     cg_arena arena = {0};
     uint64_t launches = cg_count_launches(view);
     json_object_set_new(facts, "launches", json_integer((json_int_t)launches));
     if (launches)
         json_object_set_new(facts, "last_launch", launch_value(cg_last_launch(&arena, view)));
     size_t count;
-    cg_open_launch *open = cg_list_open_launches(view, &count);
+    cg_pending_launch *open = cg_list_pending_launches(view, &count);
     json_t *listed = json_array();
-    for (size_t i = 0; i < count && i < MOST_OPEN_LISTED; i++)
+    for (size_t i = 0; i < count && i < MAX_PENDING_LISTED; i++)
         json_array_append_new(listed, launch_value(cg_describe_site(&arena, view, open[i].site)));
     json_object_set_new(facts, "open_launches", listed);
     json_object_set_new(facts, "open_count", json_integer((json_int_t)count));
@@ -152,11 +152,11 @@ static void write_watched(cg_buffer *out, const json_t *facts, const cg_text_sty
     if (launches)
         write_launch(out, "last", json_object_get(facts, "last_launch"), style);
     const json_t *open = json_object_get(facts, "open_launches");
-    for (size_t i = 0; i < json_array_size(open) && i < MOST_OPEN_ROWS; i++)
+    for (size_t i = 0; i < json_array_size(open) && i < MAX_PENDING_ROWS; i++)
         write_launch(out, i ? "" : "open", json_array_get(open, i), style);
-    if (cg_number_at(facts, "open_count") > MOST_OPEN_ROWS)
+    if (cg_number_at(facts, "open_count") > MAX_PENDING_ROWS)
         cg_buffer_printf(out, "          and %lld more that were not seen to finish\n",
-                         cg_number_at(facts, "open_count") - MOST_OPEN_ROWS);
+                         cg_number_at(facts, "open_count") - MAX_PENDING_ROWS);
 }
 
 static void write_unwatched(cg_buffer *out, const json_t *facts, const cg_text_style *style) {

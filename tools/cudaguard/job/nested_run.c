@@ -20,11 +20,11 @@ void cg_pass_on_findings(const cg_run_context *run, const cg_findings_file *file
 static bool write_tally(const char *path, const cg_journal *tally) {
     char partial[PATH_MAX];
     return cg_name_partial_file(path, partial) &&
-           cg_replace_private_file(path, partial, (const char *)tally, CG_JOURNAL_TALLY_SIZE);
+           cg_replace_private_file(path, partial, (const char *)tally, CG_JOURNAL_SUMMARY_SIZE);
 }
 
-void cg_pass_on_tally(const cg_run_context *run, const cg_journal_copy *journal,
-                      bool error_is_missing) {
+void cg_pass_on_launch_count(const cg_run_context *run, const cg_journal_copy *journal,
+                             bool error_is_missing) {
     if (!run->outer_id || journal->is_live)
         return;
     const cg_journal *header = journal->view.header;

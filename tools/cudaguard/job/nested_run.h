@@ -10,5 +10,5 @@ void cg_pass_on_findings(const cg_run_context *run, const cg_findings_file *file
 
 /* For a process that has ended, and whose journal is about to be removed. Leaves its count of
  * launches. How it ended is left out, because that is in the findings now. */
-void cg_pass_on_tally(const cg_run_context *run, const cg_journal_copy *journal,
-                      bool error_is_missing);
+void cg_pass_on_launch_count(const cg_run_context *run, const cg_journal_copy *journal,
+                             bool error_is_missing);

@@ -19,7 +19,7 @@
 #include "log/conclude.h"
 #include "machine/complete.h"
 
-#define MOST_LATE_REPORTS 3
+#define MAX_LATE_REPORTS 3
 #define CANNOT_WRITE                                                            \
     "cudaguard: cannot write to CUDAGUARD_OUT=" /* from the shim, with an error \
                                                  */
@@ -30,7 +30,7 @@ typedef struct {
     cg_stored stored;
     cg_findings in_output;
     cg_hangs from_journals;
-    cg_findings aftermath;
+    cg_findings peer_errors;
     bool oom_was_caught;
     size_t ended_without_exit; /* processes */
 
@@ -38,9 +38,9 @@ typedef struct {
     cg_findings own;       /* what `run` itself has found */
     cg_findings unprinted; /* errors that the job did not print */
     cg_summary summary;
-} verdict;
+} job_outcome;
 
-static bool output_names(const verdict *so_far, const cg_finding *note) {
+static bool output_names(const job_outcome *so_far, const cg_finding *note) {
     for (size_t i = 0; i < so_far->in_output.count; i++) {
         const cg_finding *named = so_far->in_output.items[i];
         if (named->severity == CG_ERROR &&
@@ -55,7 +55,7 @@ static bool is_failed_start(const cg_finding *note) {
            !cg_equal(note->cause, "device.ordinal");
 }
 
-static bool becomes_error(const verdict *so_far, const cg_finding *note) {
+static bool becomes_error(const job_outcome *so_far, const cg_finding *note) {
     /* A time-out says nothing against a process that was still running. */
     return cg_job_failed(so_far->job) &&
            ((note->if_job_fails == CG_BECOMES_ERROR && !so_far->job->timed_out) ||
@@ -66,7 +66,7 @@ static bool is_command(const cg_job_result *job, const char *host, int pid) {
     return pid == job->pid && cg_equal(host, cg_probe_process().host);
 }
 
-static cg_oom_outcome judge_oom(const verdict *so_far, const cg_finding *finding) {
+static cg_oom_outcome judge_oom(const job_outcome *so_far, const cg_finding *finding) {
     if (!cg_starts_with(finding->cause, "memory."))
         return CG_OOM_UNCAUGHT;
     /* A nested `run` has judged it already, with only its own job's output to go by. */
@@ -82,14 +82,14 @@ static void keep_as_note(cg_finding *finding) {
     finding->severity = CG_NOTE;
 }
 
-static void make_error(verdict *so_far, cg_finding *finding) {
+static void make_error(job_outcome *so_far, cg_finding *finding) {
     finding->severity = CG_ERROR;
     finding->if_job_fails = CG_STAYS_QUIET;
     cg_apply_allocator_message(so_far->job->output.tail, finding);
     cg_append_findings(&so_far->unprinted, &finding, 1);
 }
 
-static void settle_held_errors(verdict *so_far, cg_findings_file *file) {
+static void settle_held_errors(job_outcome *so_far, cg_findings_file *file) {
     bool changed = false;
     for (size_t i = 0; i < file->count; i++) {
         cg_finding *finding = file->findings[i];
@@ -109,7 +109,7 @@ static void settle_held_errors(verdict *so_far, cg_findings_file *file) {
         changed = true;
     }
     if (changed && !cg_save_findings_file(file))
-        cg_complain("cannot update %s: %m", file->path);
+        cg_print_error("cannot update %s: %m", file->path);
 }
 
 static bool has_error_of(const cg_findings *findings, const cg_journal *journal) {
@@ -121,25 +121,27 @@ static bool has_error_of(const cg_findings *findings, const cg_journal *journal)
 }
 
 static void count_journal(const cg_journal_copy *journal, void *context) {
-    verdict *so_far = context;
+    job_outcome *so_far = context;
     uint64_t launches = cg_count_launches(journal->view);
     so_far->summary.saw_cuda_start = true;
     so_far->summary.launches += launches;
     so_far->summary.processes += launches > 0;
     if (journal->original_is_truncated) {
-        cg_complain("warning: the journal of process %d was truncated. That can end a process with "
-                    "SIGBUS, and its launches are not counted.",
-                    journal->view.header->pid);
+        cg_print_error(
+            "warning: the journal of process %d was truncated. That can end a process with "
+            "SIGBUS, and its launches are not counted.",
+            journal->view.header->pid);
         so_far->summary.knows_launches = false;
     }
     so_far->ended_without_exit += cg_ended_without_exit(journal);
-    so_far->summary.error_is_missing |= journal->view.header->has_error &&
-                                        !has_error_of(&so_far->summary.story, journal->view.header);
+    so_far->summary.error_is_missing |=
+        journal->view.header->has_error &&
+        !has_error_of(&so_far->summary.merged, journal->view.header);
 }
 
 /* For a job that failed. */
 static void weigh_journal(const cg_journal_copy *journal, void *context) {
-    verdict *so_far = context;
+    job_outcome *so_far = context;
     const cg_job_result *job = so_far->job;
     const cg_journal *header = journal->view.header;
     /* A process may answer SIGTERM with any status, or outlive the shell that was killed. */
@@ -152,7 +154,7 @@ static void weigh_journal(const cg_journal_copy *journal, void *context) {
     if (!was_stopped && !obeyed && !outlived)
         return;
     if (cg_find_hangs(journal, &so_far->from_journals) || !was_stopped ||
-        has_error_of(&so_far->summary.story, header))
+        has_error_of(&so_far->summary.merged, header))
         return;
     const char *crash = header->has_exited
                             ? NULL
@@ -160,7 +162,7 @@ static void weigh_journal(const cg_journal_copy *journal, void *context) {
     cg_note_stop(journal, crash, &so_far->from_journals);
 }
 
-static void adopt(verdict *so_far, cg_finding *finding) {
+static void adopt(job_outcome *so_far, cg_finding *finding) {
     if (!finding->time)
         finding->time = cg_arena_copy(&finding->arena, cg_probe_process().time);
     finding->run = so_far->run->id;
@@ -175,10 +177,10 @@ static bool has_cause(const cg_findings *findings, const char *cause) {
 }
 
 /* Many failures never reach a hook: a build, an import, a static runtime with no driver. */
-static void judge_output(verdict *so_far) {
+static void judge_output(job_outcome *so_far) {
     const cg_job_result *job = so_far->job;
     size_t errors =
-        cg_count_errors(&so_far->summary.story) ? 0 : cg_count_errors(&so_far->in_output);
+        cg_count_errors(&so_far->summary.merged) ? 0 : cg_count_errors(&so_far->in_output);
     bool skips_oom =
         errors && (so_far->oom_was_caught || cg_oom_was_only_printed(job->output.tail));
     for (size_t i = 0; i < errors; i++) { /* errors come first */
@@ -187,13 +189,13 @@ static void judge_output(verdict *so_far) {
         cg_complete_finding(so_far->in_output.items[i], job->command, job->output.tail);
         adopt(so_far, so_far->in_output.items[i]);
     }
-    cg_find_aftermath(job->output.tail, &so_far->aftermath);
-    for (size_t i = 0; i < so_far->aftermath.count; i++)
-        if (!has_cause(&so_far->own, so_far->aftermath.items[i]->cause))
-            adopt(so_far, so_far->aftermath.items[i]);
+    cg_find_peer_errors(job->output.tail, &so_far->peer_errors);
+    for (size_t i = 0; i < so_far->peer_errors.count; i++)
+        if (!has_cause(&so_far->own, so_far->peer_errors.items[i]->cause))
+            adopt(so_far, so_far->peer_errors.items[i]);
 }
 
-static bool save_own(const verdict *so_far) {
+static bool save_own(const job_outcome *so_far) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/run-%s.json", so_far->run->folder, so_far->run->id);
     cg_findings_file file = {path, so_far->own.items, so_far->own.count};
@@ -204,12 +206,12 @@ static bool save_own(const verdict *so_far) {
 }
 
 static void pass_on_tally(const cg_journal_copy *journal, void *context) {
-    const verdict *so_far = context;
-    cg_pass_on_tally(so_far->run, journal, so_far->summary.error_is_missing);
+    const job_outcome *so_far = context;
+    cg_pass_on_launch_count(so_far->run, journal, so_far->summary.error_is_missing);
 }
 
 /* The output of a job that ended well is not judged, but for this. */
-static cg_finding *failed_start_in_output(const verdict *so_far) {
+static cg_finding *failed_start_in_output(const job_outcome *so_far) {
     cg_finding *first = so_far->in_output.count ? so_far->in_output.items[0] : NULL;
     if (!first || first->severity != CG_ERROR || !is_failed_start(first))
         return NULL;
@@ -219,14 +221,14 @@ static cg_finding *failed_start_in_output(const verdict *so_far) {
 }
 
 /* Without an error, the latest note that is worth a mention. */
-static cg_finding *choose_mention(const verdict *so_far) {
-    const cg_findings *story = &so_far->summary.story;
+static cg_finding *choose_mention(const job_outcome *so_far) {
+    const cg_findings *merged = &so_far->summary.merged;
     bool failed = cg_job_failed(so_far->job);
     cg_finding *mention = NULL;
-    for (size_t i = 0; i < story->count; i++)
-        if (failed ? story->items[i]->if_job_fails == CG_IS_MENTIONED
-                   : is_failed_start(story->items[i]))
-            mention = story->items[i];
+    for (size_t i = 0; i < merged->count; i++)
+        if (failed ? merged->items[i]->if_job_fails == CG_IS_MENTIONED
+                   : is_failed_start(merged->items[i]))
+            mention = merged->items[i];
     return mention || failed ? mention : failed_start_in_output(so_far);
 }
 
@@ -238,18 +240,18 @@ static bool is_among(const cg_findings *findings, const cg_finding *finding) {
 }
 
 /* pytest and launchers may keep a process's standard error to themselves. */
-static bool was_swallowed(const verdict *so_far, const cg_finding *root) {
+static bool was_swallowed(const job_outcome *so_far, const cg_finding *root) {
     const char *output = so_far->job->output.tail;
     char ending[128];
     snprintf(ending, sizeof ending, "More: cudaguard explain %s", root->cause);
     return output && !cg_get_settings()->log && !cg_contains(output, ending);
 }
 
-static void print_late_reports(verdict *so_far, bool also_to_stderr) {
-    const cg_findings *story = &so_far->summary.story;
+static void print_late_reports(job_outcome *so_far, bool also_to_stderr) {
+    const cg_findings *merged = &so_far->summary.merged;
     size_t printed = 0;
-    for (size_t i = 0; i < story->count && printed < MOST_LATE_REPORTS; i++) {
-        const cg_finding *finding = story->items[i];
+    for (size_t i = 0; i < merged->count && printed < MAX_LATE_REPORTS; i++) {
+        const cg_finding *finding = merged->items[i];
         bool is_new = is_among(&so_far->own, finding) || is_among(&so_far->unprinted, finding);
         if (finding->severity != CG_ERROR ||
             !(is_new || (i == 0 && was_swallowed(so_far, finding))))
@@ -260,7 +262,7 @@ static void print_late_reports(verdict *so_far, bool also_to_stderr) {
     }
 }
 
-static void read_evidence(verdict *so_far) {
+static void read_evidence(job_outcome *so_far) {
     const cg_run_context *run = so_far->run;
     const char *output = so_far->job->output.tail;
     char complaint[PATH_MAX + sizeof CANNOT_WRITE];
@@ -270,13 +272,13 @@ static void read_evidence(verdict *so_far) {
     if (!cg_contains(output, CANNOT_WRITE))
         cg_explain_text(output, &so_far->in_output);
     cg_read_stored(run->folder, run->id, &so_far->stored);
-    cg_list_stored(&so_far->stored, &so_far->summary.story);
+    cg_list_stored(&so_far->stored, &so_far->summary.merged);
     cg_visit_journals(run->folder, run->id, count_journal, so_far);
 }
 
-static void conclude(verdict *so_far) {
+static void conclude(job_outcome *so_far) {
     const cg_run_context *run = so_far->run;
-    cg_findings *story = &so_far->summary.story;
+    cg_findings *merged = &so_far->summary.merged;
     read_evidence(so_far);
     for (size_t i = 0; i < so_far->stored.count; i++) {
         settle_held_errors(so_far, &so_far->stored.files[i]);
@@ -288,26 +290,26 @@ static void conclude(verdict *so_far) {
         adopt(so_far, so_far->from_journals.findings.items[i]);
     if (cg_job_failed(so_far->job))
         judge_output(so_far);
-    cg_append_findings(story, so_far->own.items, so_far->own.count);
-    cg_order_findings(story);
+    cg_append_findings(merged, so_far->own.items, so_far->own.count);
+    cg_order_findings(merged);
     for (size_t i = 0; i < so_far->own.count; i++)
-        cg_tidy_processes(so_far->own.items[i]);
+        cg_sort_processes(so_far->own.items[i]);
     bool saved = save_own(so_far);
     if (run->outer_id)
         cg_visit_journals(run->folder, run->id, pass_on_tally, so_far);
     cg_remove_journals(run->folder, run->id);
 
-    so_far->summary.mention = cg_count_errors(story) ? NULL : choose_mention(so_far);
-    cg_fold_findings(story);
+    so_far->summary.mention = cg_count_errors(merged) ? NULL : choose_mention(so_far);
+    cg_fold_findings(merged);
     print_late_reports(so_far, !saved);
 }
 
-bool cg_give_verdict(const cg_run_context *run, const cg_job_result *job) {
-    static verdict so_far; /* not freed, since the process is about to end */
-    so_far = (verdict){run, job, .summary.knows_launches = run->folder != NULL};
+bool cg_report_outcome(const cg_run_context *run, const cg_job_result *job) {
+    static job_outcome so_far; /* not freed, since the process is about to end */
+    so_far = (job_outcome){run, job, .summary.knows_launches = run->folder != NULL};
     cg_begin_summary(job);
     if (run->folder)
         conclude(&so_far);
     cg_print_summary(&so_far.summary, job);
-    return cg_count_errors(&so_far.summary.story) > 0 || so_far.summary.error_is_missing;
+    return cg_count_errors(&so_far.summary.merged) > 0 || so_far.summary.error_is_missing;
 }

@@ -6,4 +6,4 @@
 
 /* Reads this run's findings and journals, settles the held errors now that the job's fate and
  * output are known, and prints the summary. Returns whether the job had an error. */
-bool cg_give_verdict(const cg_run_context *run, const cg_job_result *job);
+bool cg_report_outcome(const cg_run_context *run, const cg_job_result *job);

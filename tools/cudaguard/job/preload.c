@@ -12,7 +12,7 @@ static bool find_library(char path[PATH_MAX]) {
     static const char *const places[] = {"../lib", "../lib64", "."};
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) {
-        cg_complain("cannot find its own folder: /proc/self/exe: %m");
+        cg_print_error("cannot find its own folder: /proc/self/exe: %m");
         return false;
     }
     *strrchr(self, '/') = '\0';
@@ -22,7 +22,7 @@ static bool find_library(char path[PATH_MAX]) {
         if (realpath(candidate, path))
             return true;
     }
-    cg_complain("cannot find " CG_LIBRARY " in %s/../lib", self);
+    cg_print_error("cannot find " CG_LIBRARY " in %s/../lib", self);
     return false;
 }
 
@@ -50,7 +50,7 @@ bool cg_preload_library(void) {
     if (!find_library(path) || !allow_asan_after_shim())
         return false;
     if (strpbrk(path, ":;")) {
-        cg_complain("%s cannot be preloaded, because its path has a colon or a semicolon", path);
+        cg_print_error("%s cannot be preloaded, because its path has a colon or a semicolon", path);
         return false;
     }
     if (cg_contains(getenv("LD_PRELOAD"), CG_LIBRARY))
@@ -67,8 +67,8 @@ bool cg_set_setting(const cg_setting *setting, const char *value) {
     static cg_settings trial;
     if (*value && setting->parse(value, &trial))
         return setenv(setting->variable, value, 1) == 0;
-    cg_complain("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
-                setting->accepted);
+    cg_print_error("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
+                   setting->accepted);
     return false;
 }
 
@@ -80,7 +80,7 @@ bool cg_take_setting(char ***arguments, const char *command) {
         if (cg_take_option(arguments, flag, &value))
             return cg_set_setting(setting, value);
     }
-    cg_complain("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
+    cg_print_error("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
     return false;
 }
 

@@ -16,7 +16,7 @@ static uint64_t number_in(const char *fields, int wanted) {
     return fields ? strtoull(fields, NULL, 10) : 0;
 }
 
-static bool read_living(int pid, cg_relative *process) {
+static bool read_living(int pid, cg_tree_process *process) {
     char path[32];
     char line[1024] = "";
     size_t size;
@@ -30,55 +30,55 @@ static bool read_living(int pid, cg_relative *process) {
     if (!name_end || strlen(name_end) < 3)
         return false;
     const char *fields = name_end + 2;
-    *process =
-        (cg_relative){pid, (int)number_in(fields, PARENT_FIELD), number_in(fields, START_FIELD)};
+    *process = (cg_tree_process){pid, (int)number_in(fields, PARENT_FIELD),
+                                 number_in(fields, START_FIELD)};
     /* Its first thread may end before the others do. */
     return *fields != 'Z' || number_in(fields, THREADS_FIELD) > 1;
 }
 
-static bool add_member(cg_family *family, cg_relative member) {
-    cg_relative *grown = realloc(family->members, (family->count + 1) * sizeof *grown);
+static bool add_member(cg_process_tree *tree, cg_tree_process member) {
+    cg_tree_process *grown = realloc(tree->members, (tree->count + 1) * sizeof *grown);
     if (!grown)
         return false;
-    family->members = grown;
-    family->members[family->count++] = member;
+    tree->members = grown;
+    tree->members[tree->count++] = member;
     return true;
 }
 
-bool cg_add_relative(cg_family *family, int pid) {
-    cg_relative process;
-    return pid > 0 && read_living(pid, &process) && add_member(family, process);
+bool cg_add_to_process_tree(cg_process_tree *tree, int pid) {
+    cg_tree_process process;
+    return pid > 0 && read_living(pid, &process) && add_member(tree, process);
 }
 
 static void add_if_process(const char *path, void *everyone) {
-    cg_add_relative(everyone, (int)strtol(cg_base_name(path), NULL, 10));
+    cg_add_to_process_tree(everyone, (int)strtol(cg_base_name(path), NULL, 10));
 }
 
-static bool is_among(const cg_family *family, cg_relative process) {
-    for (size_t i = 0; i < family->count; i++)
-        if (family->members[i].pid == process.pid && family->members[i].start == process.start)
+static bool is_among(const cg_process_tree *tree, cg_tree_process process) {
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->members[i].pid == process.pid && tree->members[i].start == process.start)
             return true;
     return false;
 }
 
-void cg_add_descendants(cg_family *family) {
-    cg_family everyone = {0};
+void cg_add_descendants(cg_process_tree *tree) {
+    cg_process_tree everyone = {0};
     cg_list_folder("/proc", "", add_if_process, &everyone);
-    for (size_t i = 0; i < family->count; i++) {
-        cg_relative parent = family->members[i];
+    for (size_t i = 0; i < tree->count; i++) {
+        cg_tree_process parent = tree->members[i];
         size_t candidates = is_among(&everyone, parent) ? everyone.count : 0;
         for (size_t j = 0; j < candidates; j++)
-            if (everyone.members[j].parent == parent.pid && !is_among(family, everyone.members[j]))
-                add_member(family, everyone.members[j]);
+            if (everyone.members[j].parent == parent.pid && !is_among(tree, everyone.members[j]))
+                add_member(tree, everyone.members[j]);
     }
     free(everyone.members);
 }
 
-size_t cg_signal_family(const cg_family *family, int signal) {
+size_t cg_signal_process_tree(const cg_process_tree *tree, int signal) {
     size_t living = 0;
-    for (size_t i = 0; i < family->count; i++) {
-        cg_relative now;
-        if (read_living(family->members[i].pid, &now) && now.start == family->members[i].start)
+    for (size_t i = 0; i < tree->count; i++) {
+        cg_tree_process now;
+        if (read_living(tree->members[i].pid, &now) && now.start == tree->members[i].start)
             living += kill(now.pid, signal) == 0;
     }
     return living;

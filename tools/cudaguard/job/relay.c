@@ -19,7 +19,7 @@
 
 #define BLOCK_SIZE 65536
 /* More than a pipe or a terminal holds, so a daemon that never stops writing cannot stall `run`. */
-#define MOST_PENDING_BYTES (1 << 20)
+#define MAX_PENDING_BYTES (1 << 20)
 #define FLUSH_TIMEOUT_MS 1000
 /* SIGWINCH misses the relay while a shell's job, or the shell around `run`, has the terminal. */
 #define RESIZE_CHECK_MS 250
@@ -146,7 +146,7 @@ static bool catch_up(channel channels[2], int control, struct cg_tail *tail) {
     char request;
     bool stays_open = read(control, &request, 1) == 1;
     for (size_t i = 0; i < 2; i++)
-        for (size_t total = 0, more = 1; more && total < MOST_PENDING_BYTES; total += more)
+        for (size_t total = 0, more = 1; more && total < MAX_PENDING_BYTES; total += more)
             more = copy_block(&channels[i], tail);
     if (stays_open)
         send(control, &request, 1, MSG_DONTWAIT);

@@ -37,7 +37,7 @@ static const char *choose_folder(cg_run_context *run) {
     if (out && cg_make_folder(out) && access(out, W_OK | X_OK) == 0)
         return out;
     if (out)
-        cg_complain("warning: the findings will not be kept: cannot write to %s: %m", out);
+        cg_print_error("warning: the findings will not be kept: cannot write to %s: %m", out);
     return make_temporary_folder(run->temporary_folder) ? run->temporary_folder : NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "job/job.h"
 
 typedef struct {
-    cg_findings story;     /* ordered and folded */
+    cg_findings merged;    /* ordered and folded */
     cg_finding *mention;   /* a note to show, if there is no error */
     bool error_is_missing; /* a process had one, and it is in no file that could be read */
     bool root_was_just_printed;

@@ -9,7 +9,7 @@
 #include "core/pytorch/allocator_message.h"
 #include "log/figures.h"
 
-#define MOST_QUOTES 3
+#define MAX_QUOTES 3
 
 /* One hit, and what it comes to. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 } lead;
 
 typedef struct {
-    lead leads[CG_MOST_HITS];
+    lead leads[CG_MAX_HITS];
     size_t count;
 } inquest;
 
@@ -88,7 +88,7 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
     cg_buffer json = {0};
     uint64_t last_line = 0;
     size_t quotes = 0;
-    for (size_t i = 0; i < count && quotes < MOST_QUOTES; i++) {
+    for (size_t i = 0; i < count && quotes < MAX_QUOTES; i++) {
         const cg_hit *hit = group[i]->hit;
         if (hit->line == last_line || !hit->quote ||
             (group[i]->weight == CG_CLUE && !cg_captured(hit, "library")))
@@ -122,7 +122,7 @@ static void diagnose_code(const lead *const *group, size_t count, cg_finding *fi
         cg_add_note(finding,
                     "The log does not prove a fork, but that is the usual reason for this error.");
     for (size_t i = 0; i < count && facts.code == CG_ERROR_OUT_OF_MEMORY; i++)
-        if (cg_apply_squeezed_message(group[i]->hit->following, finding))
+        if (cg_apply_normalized_message(group[i]->hit->following, finding))
             break;
     for (size_t i = 0; i < count && cg_equal(finding->cause, "image.missing"); i++)
         finding->cause = group[i]->hit->rule->cause ? group[i]->hit->rule->cause : finding->cause;
@@ -149,7 +149,7 @@ static void diagnose_message(const lead *const *group, size_t count, cg_finding 
 }
 
 static void build_finding(inquest *all, lead *first, cg_finding *finding) {
-    const lead *group[CG_MOST_HITS];
+    const lead *group[CG_MAX_HITS];
     size_t count = 0;
     group[count++] = first;
     for (lead *other = first + 1; other < all->leads + all->count; other++) {

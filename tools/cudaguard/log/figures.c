@@ -16,7 +16,7 @@ cg_assertion cg_assertion_in(const cg_hit *hit) {
 
 static int capability_at(const cg_hit *hit, const char *name) {
     char text[16];
-    cg_squeeze(cg_captured(hit, name) ? cg_captured(hit, name) : "", text, sizeof text);
+    cg_normalize_text(cg_captured(hit, name) ? cg_captured(hit, name) : "", text, sizeof text);
     return cg_parse_capability(text);
 }
 
@@ -24,8 +24,9 @@ static int capability_at(const cg_hit *hit, const char *name) {
 static cg_arch_set archs_in(const cg_hit *hit) {
     cg_arch_set archs = {0};
     char list[1024];
-    cg_squeeze(cg_captured(hit, "archs") ? cg_captured(hit, "archs") : "", list, sizeof list);
-    for (char *at = list; (at = strchr(at, '_')) && archs.count < CG_MOST_ARCHS;) {
+    cg_normalize_text(cg_captured(hit, "archs") ? cg_captured(hit, "archs") : "", list,
+                      sizeof list);
+    for (char *at = list; (at = strchr(at, '_')) && archs.count < CG_MAX_ARCHS;) {
         cg_arch *arch = &archs.items[archs.count++];
         arch->is_ptx = at > list && at[-1] == 'e';
         /* A prefix that was not recognised may have run into the last number. */
@@ -34,7 +35,7 @@ static cg_arch_set archs_in(const cg_hit *hit) {
         arch->suffix = (char)(*at == 'a' || *at == 'f' ? *at : 0);
     }
     const char *ends[] = {"minimum", "maximum"};
-    for (size_t i = 0; i < CG_COUNT(ends) && archs.count < CG_MOST_ARCHS; i++)
+    for (size_t i = 0; i < CG_COUNT(ends) && archs.count < CG_MAX_ARCHS; i++)
         if (capability_at(hit, ends[i]))
             archs.items[archs.count++].number = (uint16_t)capability_at(hit, ends[i]);
     return archs;

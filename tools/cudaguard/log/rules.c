@@ -2,7 +2,7 @@
 
 #include "core/diagnose/errors.h"
 
-#define MOST_RULES 768
+#define MAX_RULES 768
 #define HIGHEST_CODE 999
 
 /* Source code that is quoted in a traceback or by a compiler. */
@@ -23,7 +23,7 @@ static cg_weight weight_of(int code) {
 }
 
 const cg_rule *cg_log_rules(size_t *count) {
-    static cg_rule rules[MOST_RULES];
+    static cg_rule rules[MAX_RULES];
     static size_t total;
     if (total == 0) {
         memcpy(rules, written, sizeof written);
@@ -31,7 +31,7 @@ const cg_rule *cg_log_rules(size_t *count) {
         for (const cg_error_message *message = cg_error_messages; message->words; message++)
             rules[total++] =
                 (cg_rule){NULL, weight_of(message->code), message->words, .code = message->code};
-        for (int code = 1; code <= HIGHEST_CODE && total + 2 <= MOST_RULES; code++)
+        for (int code = 1; code <= HIGHEST_CODE && total + 2 <= MAX_RULES; code++)
             for (int layer = 0; layer < 2; layer++)
                 if (cg_error_name(code, layer) && cg_is_always_failure(code))
                     rules[total++] = (cg_rule){NULL, weight_of(code), cg_error_name(code, layer),

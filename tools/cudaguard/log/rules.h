@@ -10,7 +10,7 @@ typedef enum {
     CG_SPECIFIC,
     CG_DOUBTFUL, /* an error that the job may have got past */
     CG_SYMPTOM,  /* what any earlier failure brings about */
-    CG_AFTERMATH,
+    CG_PEER_ERROR,
     CG_HARMLESS, /* gives a note */
     CG_CLUE,     /* gives only its captures */
 } cg_weight;

@@ -11,14 +11,14 @@
 /* Every fourth position is looked up by its next six bytes, so a text of nine cannot be missed. */
 #define STRIDE 4
 #define GRAM_MASK UINT64_C(0xffffffffffff)
-#define SHORTEST_TEXT 9
+#define MIN_TEXT 9
 #define BUCKETS (1 << 16)
 
 #define BEFORE 200
 #define AFTER 1200
 #define UNLESS_BEFORE 140
 #define UNLESS_AFTER 200
-#define MOST_HITS_PER_RULE 8
+#define MAX_HITS_PER_RULE 8
 
 enum { AFTER_PATTERN, BEFORE_PATTERN, UNLESS_PATTERN, PATTERNS };
 
@@ -69,9 +69,9 @@ static bool index_rules(void) {
     grams = matchers ? calloc(count * STRIDE + 1, sizeof *grams) : NULL;
     for (size_t i = 0; grams && i < count; i++) {
         matchers[i].rule = &rules[i];
-        matchers[i].length =
-            cg_squeeze(rules[i].text, matchers[i].text, sizeof matchers[i].text - sizeof(uint64_t));
-        if (matchers[i].length < SHORTEST_TEXT)
+        matchers[i].length = cg_normalize_text(rules[i].text, matchers[i].text,
+                                               sizeof matchers[i].text - sizeof(uint64_t));
+        if (matchers[i].length < MIN_TEXT)
             abort(); /* a mistake in rules.def, which any test of a log finds */
     }
     if (grams)
@@ -191,12 +191,12 @@ static void record(cg_scanner *scanner, const matcher *one, size_t start) {
     uint64_t key = read_captures(scanner, one, NULL);
     size_t of_this_rule = 0;
     for (cg_hit *hit = all->hits; hit < all->hits + all->count; hit++) {
-        if (hit->rule == one->rule && (hit->key == key || ++of_this_rule == MOST_HITS_PER_RULE)) {
+        if (hit->rule == one->rule && (hit->key == key || ++of_this_rule == MAX_HITS_PER_RULE)) {
             hit->count += hit->key == key;
             return;
         }
     }
-    if (key == 0 || all->count == CG_MOST_HITS)
+    if (key == 0 || all->count == CG_MAX_HITS)
         return;
     cg_hit *hit = &all->hits[all->count++];
     *hit = (cg_hit){one->rule, key, 1,
@@ -231,7 +231,7 @@ static void try_matchers(cg_scanner *scanner, size_t position, size_t raw_end) {
 /* Searches up to this raw offset, then keeps only the context that the next search needs. */
 static void advance(cg_scanner *scanner, size_t raw_end) {
     cg_window *window = &scanner->window;
-    cg_squeeze_window(window);
+    cg_normalize_window(window);
     for (size_t position = 0; position < window->length; position += STRIDE)
         if (buckets[bucket_of(window->squeezed + position)])
             try_matchers(scanner, position, raw_end);

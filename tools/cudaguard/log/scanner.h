@@ -5,7 +5,7 @@
 #include "core/base/files.h"
 #include "log/rules.h"
 
-#define CG_MOST_HITS 256
+#define CG_MAX_HITS 256
 #define CG_LOG_BLOCK_SIZE (128 << 10)
 
 /* The first match of a rule, and how often it was repeated. Matches that capture another error
@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     cg_arena arena;
-    cg_hit hits[CG_MOST_HITS]; /* in the log's order */
+    cg_hit hits[CG_MAX_HITS]; /* in the log's order */
     size_t count;
 } cg_hits;
 

@@ -6,7 +6,7 @@
 #define ESCAPE '\033'
 #define QUOTE_BEFORE 130
 #define QUOTE_AFTER 150
-#define LONGEST_PREFIX 80
+#define MAX_PREFIX_LENGTH 80
 
 static size_t escape_length(const char *text, size_t size) {
     size_t length = 2;
@@ -20,7 +20,7 @@ static size_t escape_length(const char *text, size_t size) {
 /* The length of a run of digits and these other characters. */
 static size_t run_of(const char *text, size_t size, const char *others) {
     size_t length = 0;
-    while (length < size && length < LONGEST_PREFIX &&
+    while (length < size && length < MAX_PREFIX_LENGTH &&
            ((text[length] >= '0' && text[length] <= '9') ||
             (text[length] && strchr(others, text[length]))))
         length++;
@@ -29,8 +29,8 @@ static size_t run_of(const char *text, size_t size, const char *others) {
 
 /* What CI, torchrun, Ray, docker and srun put before each line, even in the middle of a message. */
 static size_t prefix_length(const char *text, size_t size) {
-    if (size > LONGEST_PREFIX)
-        size = LONGEST_PREFIX;
+    if (size > MAX_PREFIX_LENGTH)
+        size = MAX_PREFIX_LENGTH;
     if (size > 20 && text[4] == '-' && text[10] == 'T' && text[13] == ':')
         return 19 + run_of(text + 19, size - 19, ".,Z");
     if (size > 8 && memcmp(text, "[rank", 5) == 0)
@@ -65,7 +65,7 @@ static uint64_t in_range(uint64_t bytes, unsigned first, unsigned last) {
 }
 
 /* Works on eight bytes in a register: a load between the stores would have to wait for them. */
-void cg_squeeze_window(cg_window *window) {
+void cg_normalize_window(cg_window *window) {
     const char *raw = window->raw;
     size_t size = window->raw_length;
     size_t length = 0;

@@ -15,7 +15,7 @@ typedef struct {
     size_t length;
 } cg_window;
 
-void cg_squeeze_window(cg_window *window);
+void cg_normalize_window(cg_window *window);
 
 /* The squeezed range as it stands in the log, but on one line and without colour codes. */
 const char *cg_original_text(const cg_window *window, size_t start, size_t end, cg_arena *arena);

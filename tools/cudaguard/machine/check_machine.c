@@ -27,8 +27,8 @@ static const char *const known_variables[] = {"CUDA_VISIBLE_DEVICES",
                                               "TCNN_CUDA_ARCHITECTURES",
                                               "TORCH_CUDA_ARCH_LIST"};
 
-cg_finding *cg_add_verdict(cg_checkup *checkup, cg_severity severity, const char *cause) {
-    cg_finding *finding = cg_add_finding(&checkup->findings);
+cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const char *cause) {
+    cg_finding *finding = cg_add_finding(&checks->findings);
     if (finding) {
         finding->severity = severity;
         finding->cause = cause;
@@ -83,9 +83,9 @@ static void describe_driver(const cg_machine_driver *driver, json_t *facts) {
     json_object_set_new(facts, "gpus", gpus);
 }
 
-static void judge_driver(cg_checkup *checkup) {
-    const cg_machine_driver *driver = &checkup->driver;
-    cg_finding *finding = driver->gpu_count ? NULL : cg_add_finding(&checkup->findings);
+static void judge_driver(cg_checks *checks) {
+    const cg_machine_driver *driver = &checks->driver;
+    cg_finding *finding = driver->gpu_count ? NULL : cg_add_finding(&checks->findings);
     if (!finding)
         return;
     cg_diagnose(&(cg_facts){.code = !driver->answered ? 999
@@ -101,30 +101,30 @@ static void judge_driver(cg_checkup *checkup) {
     if (!driver->answered)
         finding->headline = "the NVIDIA driver crashed or hung when it was started";
     /* With --gpu the question is about another machine, as in a container's build. */
-    finding->severity = checkup->target ? CG_NOTE : CG_ERROR;
+    finding->severity = checks->target ? CG_NOTE : CG_ERROR;
 }
 
-static void describe_nvcc(cg_checkup *checkup) {
+static void describe_nvcc(cg_checks *checks) {
     char in_home[PATH_MAX];
     const char *home = getenv("CUDA_HOME");
     snprintf(in_home, sizeof in_home, "%s/bin/nvcc", home ? home : "");
     const char *candidates[] = {home ? in_home : "nvcc", "nvcc", "/usr/local/cuda/bin/nvcc"};
-    for (size_t i = 0; i < CG_COUNT(candidates) && !json_object_get(checkup->facts, "nvcc"); i++) {
+    for (size_t i = 0; i < CG_COUNT(candidates) && !json_object_get(checks->facts, "nvcc"); i++) {
         cg_child child = cg_run_probe(
             cg_execute, (const void *)(const char *[]){candidates[i], "--version", NULL},
-            checkup->limit);
+            checks->limit);
         const char *release = child.messages.data ? strstr(child.messages.data, "release ") : NULL;
         if (release) {
             release += strlen("release ");
             json_t *nvcc = json_pack("{s:s%}", "version", release, strspn(release, "0123456789."));
             cg_set_text(nvcc, "path", candidates[i]);
-            json_object_set_new(checkup->facts, "nvcc", nvcc);
+            json_object_set_new(checks->facts, "nvcc", nvcc);
         }
         cg_free_child(&child);
     }
 }
 
-static void describe_variables(cg_checkup *checkup) {
+static void describe_variables(cg_checks *checks) {
     json_t *variables = json_object();
     for (size_t i = 0; i < CG_COUNT(known_variables); i++) {
         const char *value = getenv(known_variables[i]);
@@ -132,31 +132,31 @@ static void describe_variables(cg_checkup *checkup) {
             json_object_set_new(variables, known_variables[i], json_string(""));
         cg_set_text(variables, known_variables[i], value);
     }
-    json_object_set_new(checkup->facts, "variables", variables);
+    json_object_set_new(checks->facts, "variables", variables);
 
     json_t *build = json_object();
-    int gpu = cg_checked_capability(checkup);
+    int gpu = cg_checked_capability(checks);
     for (const char *const *variable = cg_arch_variables; *variable; variable++) {
         cg_set_text(build, *variable, gpu ? cg_arch_value(*variable, gpu).text : NULL);
         cg_finding *scratch = cg_finding_new();
         cg_finding *note = scratch && cg_note_lost_variable(*variable, NULL, scratch)
-                               ? cg_add_verdict(checkup, CG_NOTE, "build.arch-unknown")
+                               ? cg_add_check_finding(checks, CG_NOTE, "build.arch-unknown")
                                : NULL;
         if (note && cg_note_lost_variable(*variable, NULL, note))
             cg_set_headline(note, "%s is set, which looks like a misspelling of %s",
                             cg_string_evidence(note, "misspelt"), *variable);
         cg_finding_free(scratch);
     }
-    json_object_set_new(checkup->facts, "build_variables", build);
+    json_object_set_new(checks->facts, "build_variables", build);
 }
 
-void cg_check_machine(cg_checkup *checkup) {
-    cg_probe_machine_driver(checkup->limit, &checkup->driver);
-    cg_find_system_libraries(&checkup->libraries);
-    describe_driver(&checkup->driver, checkup->facts);
-    judge_driver(checkup);
-    describe_nvcc(checkup);
-    json_object_set_new(checkup->facts, "container", json_boolean(is_container()));
-    json_object_set_new(checkup->facts, "wsl2", json_boolean(is_wsl(&checkup->driver)));
-    describe_variables(checkup);
+void cg_check_machine(cg_checks *checks) {
+    cg_probe_machine_driver(checks->limit, &checks->driver);
+    cg_find_system_libraries(&checks->libraries);
+    describe_driver(&checks->driver, checks->facts);
+    judge_driver(checks);
+    describe_nvcc(checks);
+    json_object_set_new(checks->facts, "container", json_boolean(is_container()));
+    json_object_set_new(checks->facts, "wsl2", json_boolean(is_wsl(&checks->driver)));
+    describe_variables(checks);
 }

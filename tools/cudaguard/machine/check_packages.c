@@ -6,18 +6,18 @@
 #include "findings/json_values.h"
 #include "machine/checks.h"
 
-#define MOST_NEEDS 256
+#define MAX_NEEDS 256
 
 /* Their import is tried for real, and they hold optional parts that are loaded only on demand. */
 static const char *const self_checking[] = {"cupy",   "jax",     "nvidia/", "tensorflow",
                                             "torch/", "triton/", NULL};
 
 typedef struct {
-    cg_checkup *checkup;
+    cg_checks *checks;
     size_t files, unreadable;
     struct {
         const char *path, *library;
-    } needs[MOST_NEEDS];
+    } needs[MAX_NEEDS];
     size_t need_count;
 } tour;
 
@@ -35,10 +35,10 @@ static bool is_surely_used(const char *path, const cg_arch_set *archs) {
             cg_contains(path, "_pywrap_tensorflow"));
 }
 
-static void check_against(cg_checkup *checkup, const char *path, const cg_code *code, cg_gpu gpu) {
-    int driver = checkup->target ? 0 : checkup->driver.cuda;
+static void check_against(cg_checks *checks, const char *path, const cg_code *code, cg_gpu gpu) {
+    int driver = checks->target ? 0 : checks->driver.cuda;
     cg_coverage coverage = cg_coverage_of(code, gpu.major * 10 + gpu.minor, driver);
-    cg_finding *finding = coverage.fails ? cg_add_finding(&checkup->findings) : NULL;
+    cg_finding *finding = coverage.fails ? cg_add_finding(&checks->findings) : NULL;
     if (!finding)
         return;
     cg_diagnose_binary(
@@ -65,17 +65,17 @@ static void fold_into_package(cg_findings *findings, size_t first_new) {
 
 static void on_code(void *context, const char *path, const cg_code *code) {
     tour *all = context;
-    cg_checkup *checkup = all->checkup;
+    cg_checks *checks = all->checks;
     all->files++;
     /* These came with a framework, whose own verdict says what to install. */
     if (cg_starts_with(cg_path_in_packages(path), "nvidia/"))
         return;
-    cg_gpu target = {.major = checkup->target / 10, .minor = checkup->target % 10};
-    snprintf(target.name, sizeof target.name, "%s", checkup->target ? checkup->target_name : "");
-    for (size_t i = 0; i < (checkup->target ? 1 : checkup->driver.gpu_count); i++) {
-        size_t before = checkup->findings.count;
-        check_against(checkup, path, code, checkup->target ? target : checkup->driver.gpus[i]);
-        fold_into_package(&checkup->findings, before);
+    cg_gpu target = {.major = checks->target / 10, .minor = checks->target % 10};
+    snprintf(target.name, sizeof target.name, "%s", checks->target ? checks->target_name : "");
+    for (size_t i = 0; i < (checks->target ? 1 : checks->driver.gpu_count); i++) {
+        size_t before = checks->findings.count;
+        check_against(checks, path, code, checks->target ? target : checks->driver.gpus[i]);
+        fold_into_package(&checks->findings, before);
     }
 }
 
@@ -86,12 +86,12 @@ static void on_problem(void *context, const char *path, const char *problem) {
 
 static void on_need(void *context, const char *path, const char *library) {
     tour *all = context;
-    cg_arena *arena = &all->checkup->libraries.arena;
+    cg_arena *arena = &all->checks->libraries.arena;
     for (size_t i = 0; i < all->need_count; i++)
         if (cg_equal(all->needs[i].library, library) &&
             is_python_module(all->needs[i].path) >= is_python_module(path))
             return;
-    if (all->need_count < MOST_NEEDS &&
+    if (all->need_count < MAX_NEEDS &&
         !cg_any(cg_starts_with, cg_path_in_packages(path), self_checking)) {
         all->needs[all->need_count].path = cg_arena_copy(arena, path);
         all->needs[all->need_count++].library = cg_arena_copy(arena, library);
@@ -100,42 +100,43 @@ static void on_need(void *context, const char *path, const char *library) {
 
 /* A framework loads the libraries in its wheels before any extension is imported. */
 static void on_file(void *context, const char *path, cg_bytes bytes) {
-    cg_add_library(&((tour *)context)->checkup->libraries, path, true);
+    cg_add_library(&((tour *)context)->checks->libraries, path, true);
     cg_list_unmet_needs(path, bytes, on_need, context);
 }
 
-static void report_need(cg_checkup *checkup, const char *path, const char *library) {
-    const struct cg_library *present = cg_find_library(&checkup->libraries, library);
-    cg_finding *finding = path && library && !(present && present->is_on_path)
-                              ? cg_add_verdict(checkup, is_python_module(path) ? CG_ERROR : CG_NOTE,
-                                               "library.missing")
-                              : NULL;
+static void report_need(cg_checks *checks, const char *path, const char *library) {
+    const struct cg_library *present = cg_find_library(&checks->libraries, library);
+    cg_finding *finding =
+        path && library && !(present && present->is_on_path)
+            ? cg_add_check_finding(checks, is_python_module(path) ? CG_ERROR : CG_NOTE,
+                                   "library.missing")
+            : NULL;
     if (!finding)
         return;
     cg_describe_missing_library(library, finding);
     cg_add_detail(finding, "file", "%s needs it", cg_short_path(path, NULL));
     cg_add_string(finding, "file", path);
-    cg_complete_missing_library(&checkup->libraries, NULL, finding);
+    cg_complete_missing_library(&checks->libraries, NULL, finding);
 }
 
-void cg_check_packages(cg_checkup *checkup, const json_t *python) {
-    tour all = {checkup};
-    cg_survey survey = {on_code, on_problem, &all, .opened = on_file, .skips_archives = true};
+void cg_check_packages(cg_checks *checks, const json_t *python) {
+    tour all = {checks};
+    cg_binary_scan scan = {on_code, on_problem, &all, .opened = on_file, .skips_archives = true};
     size_t index;
     json_t *folder;
     json_array_foreach(json_object_get(python, "folders"), index, folder) {
         if (json_is_string(folder))
-            cg_survey_path(&survey, json_string_value(folder));
+            cg_scan_path(&scan, json_string_value(folder));
     }
-    cg_end_survey(&survey);
+    cg_end_binary_scan(&scan);
     /* conda's Python looks in its environment's lib folder. */
     const char *prefix = cg_text_at(python, "prefix");
-    cg_add_library_folder(&checkup->libraries, cg_arena_printf(&checkup->libraries.arena, "%s/lib",
-                                                               prefix ? prefix : ""));
+    cg_add_library_folder(&checks->libraries, cg_arena_printf(&checks->libraries.arena, "%s/lib",
+                                                              prefix ? prefix : ""));
     for (size_t i = 0; i < all.need_count; i++)
-        report_need(checkup, all.needs[i].path, all.needs[i].library);
-    json_object_set_new(checkup->facts, "binaries",
+        report_need(checks, all.needs[i].path, all.needs[i].library);
+    json_object_set_new(checks->facts, "binaries",
                         json_pack("{s:I, s:I, s:b}", "with_gpu_code", (json_int_t)all.files,
                                   "unreadable", (json_int_t)all.unreadable, "checked",
-                                  cg_checked_capability(checkup) != 0));
+                                  cg_checked_capability(checks) != 0));
 }

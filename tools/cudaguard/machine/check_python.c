@@ -11,11 +11,11 @@ static const char script[] = {
 };
 
 /* Returns the last whole line of the answer, or NULL. */
-static json_t *ask(const cg_checkup *checkup, const char *python, const char *subject,
+static json_t *ask(const cg_checks *checks, const char *python, const char *subject,
                    cg_child *child) {
     *child = cg_run_probe(cg_execute,
                           (const void *)(const char *[]){python, "-B", "-c", script, subject, NULL},
-                          checkup->limit);
+                          checks->limit);
     json_t *last = NULL;
     char *rest;
     for (char *line = child->answer.data ? strtok_r(child->answer.data, "\n", &rest) : NULL; line;
@@ -40,23 +40,23 @@ static bool has_cause(const cg_findings *findings, const char *family) {
     return false;
 }
 
-static bool repeats_machine_verdict(const cg_checkup *checkup, const cg_finding *finding) {
+static bool repeats_machine_verdict(const cg_checks *checks, const cg_finding *finding) {
     bool is_about_start =
         cg_starts_with(finding->cause, "driver.") || cg_starts_with(finding->cause, "device.");
-    return (is_about_start && checkup->driver.gpu_count == 0) ||
-           (cg_starts_with(finding->cause, "image.") && has_cause(&checkup->findings, "image."));
+    return (is_about_start && checks->driver.gpu_count == 0) ||
+           (cg_starts_with(finding->cause, "image.") && has_cause(&checks->findings, "image."));
 }
 
 /* Returns whether the messages explain a failure. */
-static bool read_messages(cg_checkup *checkup, const json_t *python, const char *name,
+static bool read_messages(cg_checks *checks, const json_t *python, const char *name,
                           const cg_child *child) {
     cg_findings read = {0};
     cg_explain_text(child->messages.data, &read);
     bool explained = cg_count_errors(&read) > 0;
     for (size_t i = 0; i < read.count; i++) {
         cg_finding *found = read.items[i];
-        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_verdict(checkup, found)
-                               ? cg_add_finding(&checkup->findings)
+        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_verdict(checks, found)
+                               ? cg_add_finding(&checks->findings)
                                : NULL;
         if (!kept)
             continue;
@@ -65,16 +65,16 @@ static bool read_messages(cg_checkup *checkup, const json_t *python, const char 
         cg_add_string(kept, "framework", name);
         if (cg_equal(kept->cause, "library.missing"))
             cg_complete_missing_library(
-                &checkup->libraries,
+                &checks->libraries,
                 cg_equal(name, "tensorflow") ? cg_tensorflow_version(python) : NULL, kept);
     }
     cg_free_findings(&read);
     return explained;
 }
 
-static void report_failed_probe(cg_checkup *checkup, const char *name, const json_t *facts,
+static void report_failed_probe(cg_checks *checks, const char *name, const json_t *facts,
                                 cg_child *child) {
-    cg_finding *finding = cg_add_verdict(checkup, CG_ERROR, "library.failure");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "library.failure");
     if (!finding)
         return;
     const char *step = json_is_true(json_object_get(facts, "imports")) ? "using" : "importing";
@@ -98,9 +98,9 @@ static void report_failed_probe(cg_checkup *checkup, const char *name, const jso
                               "it into a new environment.");
 }
 
-static void report_cpu_build(cg_checkup *checkup, const json_t *python, const char *name) {
+static void report_cpu_build(cg_checks *checks, const json_t *python, const char *name) {
     const json_t *packages = json_object_get(python, "packages");
-    cg_finding *finding = cg_add_verdict(checkup, CG_ERROR, "framework.cpu-only");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "framework.cpu-only");
     if (!finding)
         return;
     cg_set_headline(finding, "this %s was built without CUDA", name);
@@ -116,11 +116,11 @@ static void report_cpu_build(cg_checkup *checkup, const json_t *python, const ch
                cg_text_at(packages, "tensorflow_gpu"));
 }
 
-static void compare_versions(cg_checkup *checkup, const char *name, const json_t *facts) {
+static void compare_versions(cg_checks *checks, const char *name, const json_t *facts) {
     const char *cuda = cg_text_at(facts, "cuda");
-    const char *nvcc = cg_text_at(json_object_get(checkup->facts, "nvcc"), "version");
+    const char *nvcc = cg_text_at(json_object_get(checks->facts, "nvcc"), "version");
     cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
-                           ? cg_add_verdict(checkup, CG_NOTE, "build.toolkit-mismatch")
+                           ? cg_add_check_finding(checks, CG_NOTE, "build.toolkit-mismatch")
                            : NULL;
     if (note)
         cg_set_headline(
@@ -129,47 +129,46 @@ static void compare_versions(cg_checkup *checkup, const char *name, const json_t
             nvcc, name, cuda);
 }
 
-static json_t *check_framework(cg_checkup *checkup, const json_t *python, const char *name) {
+static json_t *check_framework(cg_checks *checks, const json_t *python, const char *name) {
     cg_child child;
-    json_t *facts = ask(checkup, cg_text_at(python, "path"), name, &child);
-    bool explained = read_messages(checkup, python, name, &child);
-    bool is_blind = checkup->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+    json_t *facts = ask(checks, cg_text_at(python, "path"), name, &child);
+    bool explained = read_messages(checks, python, name, &child);
+    bool is_blind = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
     cg_finding *finding = NULL;
     if (json_is_false(json_object_get(facts, "built_with_cuda")))
-        report_cpu_build(checkup, python, name);
+        report_cpu_build(checks, python, name);
     else if (!explained && (child.status || child.signal || child.timed_out))
-        report_failed_probe(checkup, name, facts, &child);
+        report_failed_probe(checks, name, facts, &child);
     else if (!explained && is_blind)
-        finding = cg_add_verdict(checkup, CG_ERROR, "device.none");
+        finding = cg_add_check_finding(checks, CG_ERROR, "device.none");
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
-    compare_versions(checkup, name, facts);
+    compare_versions(checks, name, facts);
     cg_free_child(&child);
     return facts ? facts : json_pack("{s:s}", "name", name);
 }
 
-bool cg_check_python(cg_checkup *checkup) {
-    const char *candidates[] = {checkup->python ? checkup->python : "python3",
-                                checkup->python ? NULL : "python"};
+bool cg_check_python(cg_checks *checks) {
+    const char *candidates[] = {checks->python ? checks->python : "python3",
+                                checks->python ? NULL : "python"};
     json_t *python = NULL;
     for (size_t i = 0; i < CG_COUNT(candidates) && candidates[i] && !python; i++) {
         cg_child child;
-        python = ask(checkup, candidates[i], "environment", &child);
+        python = ask(checks, candidates[i], "environment", &child);
         cg_free_child(&child);
     }
     if (!cg_text_at(python, "path")) {
         json_decref(python);
-        return !checkup->python;
+        return !checks->python;
     }
-    json_object_set_new(checkup->facts, "python", python);
-    cg_check_packages(checkup, python);
+    json_object_set_new(checks->facts, "python", python);
+    cg_check_packages(checks, python);
 
     json_t *frameworks = json_array();
     size_t index;
     json_t *name;
     json_array_foreach(json_object_get(python, "frameworks"), index, name) {
-        json_array_append_new(frameworks,
-                              check_framework(checkup, python, json_string_value(name)));
+        json_array_append_new(frameworks, check_framework(checks, python, json_string_value(name)));
     }
     json_object_set_new(python, "frameworks", frameworks);
     json_object_del(python, "packages");

@@ -17,26 +17,26 @@ typedef struct {
     cg_findings findings;
     cg_machine_driver driver;
     cg_libraries libraries;
-} cg_checkup;
+} cg_checks;
 
 /* The GPU that code is checked against, or 0. */
-static inline int cg_checked_capability(const cg_checkup *checkup) {
-    return checkup->target ? checkup->target : cg_first_capability(&checkup->driver);
+static inline int cg_checked_capability(const cg_checks *checks) {
+    return checks->target ? checks->target : cg_first_capability(&checks->driver);
 }
 
 /* Adds a finding with the catalogue's fix. Returns NULL if memory has run out. */
-cg_finding *cg_add_verdict(cg_checkup *checkup, cg_severity severity, const char *cause);
+cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const char *cause);
 
 /* Invalid UTF-8 is replaced. NULL and "" set nothing. */
 void cg_set_text(json_t *object, const char *key, const char *text);
 
-void cg_check_machine(cg_checkup *checkup);
+void cg_check_machine(cg_checks *checks);
 
 /* Returns false if the Python that the user named does not run. */
-bool cg_check_python(cg_checkup *checkup);
+bool cg_check_python(cg_checks *checks);
 
 /* Checks the binaries in the Python environment's folders. */
-void cg_check_packages(cg_checkup *checkup, const json_t *python);
+void cg_check_packages(cg_checks *checks, const json_t *python);
 
 /* The environment's version of TensorFlow, under either name, or NULL. */
 const char *cg_tensorflow_version(const json_t *python);

@@ -12,7 +12,7 @@
 
 #include "core/base/clock.h"
 
-#define MOST_OUTPUT (1 << 20)
+#define MAX_OUTPUT (1 << 20)
 #define POLL_MILLISECONDS 20
 
 void cg_execute(const void *command) {
@@ -39,7 +39,7 @@ static void prepare_child(int answer, int messages) {
 static bool collect(struct pollfd *from, cg_buffer *into) {
     char block[65536];
     ssize_t length = from->revents ? read(from->fd, block, sizeof block) : -1;
-    if (length > 0 && into->length < MOST_OUTPUT)
+    if (length > 0 && into->length < MAX_OUTPUT)
         cg_buffer_append(into, block, (size_t)length);
     if (length == 0)
         from->fd = -1;

@@ -6,13 +6,13 @@
 #include "machine/libraries.h"
 #include "machine/variables.h"
 
-#define DRIVER_PATIENCE (10 * CG_SECOND)
-#define LARGEST_SCRIPT (1 << 20)
+#define DRIVER_TIMEOUT (10 * CG_SECOND)
+#define MAX_SCRIPT_SIZE (1 << 20)
 
 static const cg_machine_driver *this_driver(void) {
     static cg_machine_driver driver;
     if (!driver.answered)
-        cg_probe_machine_driver(DRIVER_PATIENCE, &driver);
+        cg_probe_machine_driver(DRIVER_TIMEOUT, &driver);
     return &driver;
 }
 
@@ -34,7 +34,7 @@ static void complete_build(cg_finding *finding, char *const *command, const char
         cg_bytes script = {0};
         cg_buffer_printf(&text, "%s\n", *command);
         if (cg_ends_with(*command, ".sh") && cg_map_file(*command, &script) &&
-            script.size < LARGEST_SCRIPT)
+            script.size < MAX_SCRIPT_SIZE)
             cg_buffer_append(&text, (const char *)script.data, script.size);
         cg_unmap_file(&script);
     }

@@ -21,7 +21,7 @@ static void ask_driver(cg_machine_driver *found) {
     found->start_error = start ? start(0) : CG_ERROR_STUB_LIBRARY;
     if (!found->start_error && (!CG_DRIVER_OK(driver, cuDeviceGetCount, &count) || count == 0))
         found->start_error = CG_ERROR_NO_DEVICE;
-    for (int i = 0; i < count && i < CG_MOST_GPUS; i++)
+    for (int i = 0; i < count && i < CG_MAX_GPUS; i++)
         found->gpus[found->gpu_count++] = cg_probe_gpu(driver, i);
 }
 

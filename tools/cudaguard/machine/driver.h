@@ -5,7 +5,7 @@
 
 #include "core/probe/gpu.h"
 
-#define CG_MOST_GPUS 32
+#define CG_MAX_GPUS 32
 
 typedef struct {
     bool answered;       /* false if the probe crashed or hung */
@@ -15,7 +15,7 @@ typedef struct {
     int cuda;            /* 12040 */
     int start_error;     /* from cuInit */
     size_t gpu_count;
-    cg_gpu gpus[CG_MOST_GPUS];
+    cg_gpu gpus[CG_MAX_GPUS];
 } cg_machine_driver;
 
 /* Starts CUDA in a child process, for at most `limit` nanoseconds. */

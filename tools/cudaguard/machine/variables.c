@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define LONGEST_NAME 48
+#define MAX_NAME_LENGTH 48
 
 static size_t edit_distance(const char *name, size_t length, const char *wanted) {
-    size_t row[LONGEST_NAME + 1];
+    size_t row[MAX_NAME_LENGTH + 1];
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *wanted; wanted++) {
@@ -25,7 +25,7 @@ static size_t edit_distance(const char *name, size_t length, const char *wanted)
 static bool note_if_misspelt(const char *name, size_t length, const char *variable,
                              cg_finding *finding) {
     bool is_right = length == strlen(variable) && memcmp(name, variable, length) == 0;
-    if (is_right || length > LONGEST_NAME ||
+    if (is_right || length > MAX_NAME_LENGTH ||
         edit_distance(name, length, variable) > strlen(variable) / 8)
         return false;
     cg_add_note(finding, "A likely reason: %.*s is set, which looks like a misspelling of %s.",
@@ -42,7 +42,7 @@ bool cg_note_lost_variable(const char *variable, const char *text, cg_finding *f
             return true;
     for (const char *sign = text; sign && (sign = strchr(sign, '=')); sign++) {
         const char *name = sign;
-        while (name > text && sign - name <= LONGEST_NAME &&
+        while (name > text && sign - name <= MAX_NAME_LENGTH &&
                (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
             name--;
         if (note_if_misspelt(name, (size_t)(sign - name), variable, finding))
