@@ -4,10 +4,13 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 find_path(LIBDW_INCLUDE_DIR elfutils/libdw.h)
 require(LIBDW_INCLUDE_DIR libdw-dev elfutils-devel)
 
+find_path(CUDA_HEADERS cuda.h HINTS ${CUDA_ROOT}/include /usr/local/cuda/include)
+
 # What the command and the unit tests share with the shim.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*/*.c)
 add_library(cudaguard_core STATIC ${core_sources})
 target_include_directories(cudaguard_core PUBLIC . ../include)
+target_include_directories(cudaguard_core SYSTEM PUBLIC ${CUDA_HEADERS})
 target_compile_options(cudaguard_core PUBLIC -fasynchronous-unwind-tables -ftls-model=initial-exec
                        PRIVATE "SHELL:-idirafter ${LIBDW_INCLUDE_DIR}")
 target_link_libraries(cudaguard_core PUBLIC dl pthread)

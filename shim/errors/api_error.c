@@ -20,8 +20,8 @@ static bool is_harmless(const cg_call *call, int code) {
     cg_role role = call->hook->role;
     /* Runtimes look up hundreds of functions that a driver may lack. */
     return cg_error_of(code)->kind == CG_KIND_HARMLESS ||
-           (role == CG_ROLE_LOOKUP && code != CG_ERROR_STUB_LIBRARY) ||
-           (role == CG_ROLE_NAME && code == CG_ERROR_SYMBOL_NOT_FOUND);
+           (role == CG_ROLE_LOOKUP && code != CUDA_ERROR_STUB_LIBRARY) ||
+           (role == CG_ROLE_NAME && code == CUDA_ERROR_NOT_FOUND);
 }
 
 static uint64_t key_of_place(const cg_call *call) {
@@ -36,10 +36,10 @@ static uint64_t key_of_place(const cg_call *call) {
 
 /* Failures with equal keys are one finding. A failed start fails every later call the same way. */
 static uint64_t key_of(const cg_call *call, int code) {
-    if (cg_starts_cuda(call->hook->role) && code != CG_ERROR_OUT_OF_MEMORY)
+    if (cg_starts_cuda(call->hook->role) && code != CUDA_ERROR_OUT_OF_MEMORY)
         start_failure = code;
     bool is_anywhere = (cg_error_of(code)->kind == CG_KIND_START || code == start_failure) &&
-                       code != CG_ERROR_INVALID_DEVICE;
+                       code != CUDA_ERROR_INVALID_DEVICE;
     return cg_mix(cg_mix(CG_HASH_SEED, (uint64_t)code), is_anywhere ? 0 : key_of_place(call));
 }
 
@@ -78,7 +78,7 @@ void cg_handle_api_error(const cg_call *call, int code) {
     call->thread->last_failure = code;
     /* Once a capture is spoiled, all that follows in it fails too. */
     if (kind == CG_KIND_CAPTURE && atomic_exchange(&capture_failed, true) &&
-        code == CG_ERROR_CAPTURE_INVALIDATED)
+        code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)
         return;
 
     int cancel_state;

@@ -52,7 +52,7 @@ cg_finding *cg_make_api_finding(cg_failure *failure) {
      * import other versions of those, and has a Python line to show anyway. */
     failure->skips_lines = failure->facts.in_python && !cg_submits_work(role);
     bool is_echo =
-        role == CG_ROLE_LAST_ERROR || failure->facts.code == CG_ERROR_CAPTURE_INVALIDATED;
+        role == CG_ROLE_LAST_ERROR || failure->facts.code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     cg_finding *finding =
         cg_make_finding(failure, failure->backtrace, is_echo ? CG_NOTICED : CG_EXACT);
     finding->severity = is_refused_work(failure->hook, finding) ? CG_ERROR : CG_NOTE;

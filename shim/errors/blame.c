@@ -103,7 +103,7 @@ static cg_finding *blame_nobody(cg_failure *failure) {
 static bool has_error(const cg_driver *driver, void *context, int code) {
     if (!CG_DRIVER_OK(driver, cuCtxSetCurrent, context))
         return true;
-    int status = cg_wait_for_stream(driver, CG_STREAM_LEGACY, 0);
+    int status = cg_wait_for_stream(driver, CU_STREAM_LEGACY, 0);
     driver->cuCtxSetCurrent(NULL);
     return status == code || status == CG_WAIT_IMPOSSIBLE;
 }

@@ -19,7 +19,7 @@ static void ask_about_start(const cg_call *call, cg_failure *failure) {
     facts->visible_devices =
         cg_arena_copy(&failure->finding->arena, getenv("CUDA_VISIBLE_DEVICES"));
 
-    if (facts->code != CG_ERROR_INVALID_DEVICE)
+    if (facts->code != CUDA_ERROR_INVALID_DEVICE)
         return;
     if (!CG_DRIVER_OK(&failure->driver, cuDeviceGetCount, &facts->gpu_count))
         facts->gpu_count = 0;
@@ -69,23 +69,40 @@ static void ask_about_memory(const cg_call *call, cg_failure *failure) {
     ask_about_free_memory(call->thread, failure);
 }
 
+static dim3 cluster_of_driver_launch(const CUlaunchConfig *config) {
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        const CUlaunchAttributeValue *value = &config->attrs[i].value;
+        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            return (dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    }
+    return (dim3){0};
+}
+
+static dim3 cluster_of_runtime_launch(const cudaLaunchConfig_t *config) {
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        const cudaLaunchAttributeValue *value = &config->attrs[i].val;
+        if (config->attrs[i].id == cudaLaunchAttributeClusterDimension)
+            return (dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    }
+    return (dim3){0};
+}
+
 static void ask_about_launch(const cg_call *call, cg_failure *failure) {
     cg_facts *facts = &failure->facts;
     const void *function = call->driver_function;
     facts->kernel_limits = cg_probe_kernel(&failure->driver, function, cg_kind_of_handle(function),
                                            facts->gpu.ordinal);
-    cg_dim3 block = call->shape.block;
+    dim3 block = call->shape.block;
     int blocks;
-    if (function && facts->code == CG_ERROR_COOPERATIVE_TOO_LARGE &&
+    if (function && facts->code == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE &&
         CG_DRIVER_OK(&failure->driver, cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
-                     function, (int)(block.x * block.y * block.z), call->shape.shared_bytes))
+                     (CUfunction)function, (int)(block.x * block.y * block.z),
+                     call->shape.shared_bytes))
         facts->kernel_limits.blocks_per_multiprocessor = blocks;
-    const cg_launch_attributes *attributes =
-        facts->code == CG_ERROR_INVALID_CLUSTER && cg_launches(call->hook->role) ? call->attributes
-                                                                                 : NULL;
-    for (unsigned i = 0; attributes && attributes->list && i < attributes->count; i++)
-        if (attributes->list[i].id == CG_LAUNCH_CLUSTER)
-            facts->cluster = attributes->list[i].cluster;
+    if (facts->code == CUDA_ERROR_INVALID_CLUSTER_SIZE && cg_launches(call->hook->role) &&
+        call->config)
+        facts->cluster = call->hook->driver_layer ? cluster_of_driver_launch(call->config)
+                                                  : cluster_of_runtime_launch(call->config);
 }
 
 static __attribute__((noinline)) void ask_driver(const cg_call *call, cg_failure *failure) {
@@ -97,7 +114,7 @@ static __attribute__((noinline)) void ask_driver(const cg_call *call, cg_failure
         ask_about_start(call, failure);
         return;
     }
-    int mode = cg_relax_capture_mode(&failure->driver);
+    CUstreamCaptureMode mode = cg_relax_capture_mode(&failure->driver);
     failure->context = cg_current_record(call->thread);
     ask_about_gpu(call->thread, failure);
     if (kind == CG_KIND_MEMORY)

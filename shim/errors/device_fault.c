@@ -64,7 +64,7 @@ static cg_context *find_lost_context(const cg_call *call, bool waited) {
     if (waited || !cg_may_have_several_contexts() || (current->fault && !current->was_reset))
         return current;
     bool is_lost = cg_context_of(call->thread) &&
-                   cg_is_sticky(cg_wait_for_stream(cg_driver_of(call), CG_STREAM_LEGACY, 0));
+                   cg_is_sticky(cg_wait_for_stream(cg_driver_of(call), CU_STREAM_LEGACY, 0));
     return is_lost ? current : NULL;
 }
 
@@ -85,7 +85,7 @@ static void synchronize(const cg_call *call, bool in_callers_runtime) {
     void *stream = cg_stream_of(call).handle;
     const cg_import *import = in_callers_runtime ? runtime_synchronize(call->version) : NULL;
     int (*wait)(void *) = import ? cg_call_target(call->thread, import, call->caller) : NULL;
-    int mode = cg_relax_capture_mode(driver);
+    CUstreamCaptureMode mode = cg_relax_capture_mode(driver);
     if (wait)
         wait(stream);
     else if (role == CG_ROLE_WAIT_EVENT && driver->cuEventSynchronize)
@@ -104,7 +104,7 @@ static bool has_flushed_assertion(const cg_call *call) {
 static void *report(void *argument) {
     cg_failure *failure = argument;
     cg_complete_facts(failure);
-    if (failure->facts.code == CG_ERROR_ASSERT)
+    if (failure->facts.code == CUDA_ERROR_ASSERT)
         failure->facts.assertion = cg_take_assertion();
     cg_publish(cg_blame(failure));
     cg_free_failure(failure);
@@ -136,7 +136,7 @@ void cg_handle_device_fault(const cg_call *call, int code, bool waited) {
     bool is_independent = context && context->outlived == cg_fault_count;
     bool reports = claim_report(context, code);
     cg_failure *failure = reports ? cg_collect_facts(call, code, NULL) : NULL;
-    if (waited || (reports && code == CG_ERROR_ASSERT && !has_flushed_assertion(call)))
+    if (waited || (reports && code == CUDA_ERROR_ASSERT && !has_flushed_assertion(call)))
         synchronize(call, waited);
     if (failure) {
         failure->context = context;

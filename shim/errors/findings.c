@@ -74,7 +74,7 @@ void cg_add_test_to_fault(const char *test) {
 /* The tries of one allocation can differ in their figures, and so in their cause. */
 static bool is_same_failure(const cg_finding *a, const cg_finding *b) {
     return cg_equal(a->cause, b->cause) ||
-           (a->error_code == CG_ERROR_OUT_OF_MEMORY && b->error_code == a->error_code);
+           (a->error_code == CUDA_ERROR_OUT_OF_MEMORY && b->error_code == a->error_code);
 }
 
 static bool is_among(const cg_finding *one, cg_finding *const *others, size_t count) {

@@ -9,8 +9,8 @@
 #define TIME_FOR_LINES (3 * CG_SECOND) /* less than other threads wait for a report */
 
 static cg_assertion_fit fit_of(const cg_suspect_list *all, const char *kernel) {
-    return all->facts->code == CG_ERROR_ASSERT ? cg_fit_assertion(&all->facts->assertion, kernel)
-                                               : CG_UNRELATED;
+    return all->facts->code == CUDA_ERROR_ASSERT ? cg_fit_assertion(&all->facts->assertion, kernel)
+                                                 : CG_UNRELATED;
 }
 
 /* A replay's kernel is named only if it is the graph's one kernel, or the assertion's. */
@@ -38,7 +38,7 @@ static void look_into_graph(cg_suspect_list *all, cg_pending_suspect *replay) {
 /* A copy engine runs no code. */
 static bool only_kernels_cause(int code) {
     enum { FIRST_CODE_FAULT = 714, LAST_CODE_FAULT = 718 };
-    return code == CG_ERROR_ASSERT || (code >= FIRST_CODE_FAULT && code <= LAST_CODE_FAULT);
+    return code == CUDA_ERROR_ASSERT || (code >= FIRST_CODE_FAULT && code <= LAST_CODE_FAULT);
 }
 
 static void add_suspect(cg_suspect_list *all, cg_pending_suspect suspect) {

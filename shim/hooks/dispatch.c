@@ -176,7 +176,7 @@ static void after_success(cg_call *call) {
 
 static bool has_ended(const cg_call *end_capture, int status) {
     return end_capture->sequence &&
-           (status == CG_SUCCESS || status == CG_ERROR_CAPTURE_INVALIDATED);
+           (status == CUDA_SUCCESS || status == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
 /* A call that passes both layers is dealt with once, in the outer. */
@@ -184,12 +184,12 @@ static int after(cg_call *call, int status) {
     cg_role role = call->hook->role;
     if (role == CG_ROLE_BEGIN_CAPTURE)
         cg_gate_open(&cg_capture_gate);
-    if (role == CG_ROLE_BEGIN_CAPTURE ? status != CG_SUCCESS
+    if (role == CG_ROLE_BEGIN_CAPTURE ? status != CUDA_SUCCESS
                                       : role == CG_ROLE_END_CAPTURE && has_ended(call, status))
         cg_active_captures -= cg_active_captures > 0;
     if (role == CG_ROLE_RECORD_EVENT)
-        cg_after_event_record(call, status == CG_SUCCESS);
-    if (status == CG_SUCCESS)
+        cg_after_event_record(call, status == CUDA_SUCCESS);
+    if (status == CUDA_SUCCESS)
         after_success(call);
     else
         cg_handle_api_error(call, status);
@@ -201,7 +201,7 @@ int cg_call_leave(cg_call *call, int status) {
     if (!thread)
         return status;
     int saved_errno = *thread->errno_location;
-    if (status == CG_SUCCESS)
+    if (status == CUDA_SUCCESS)
         learn_names(call);
     if (!call->outer)
         status = after(call, status);

@@ -76,8 +76,8 @@ CG_INLINE cg_passage cg_passage_of(cg_role role, cg_thread *thread, const void *
 /* Returns false if the call needs to be described after all. */
 CG_INLINE bool cg_ends_quietly(const cg_hook *hook, cg_thread *thread, void *stream, bool is_async,
                                int status) {
-    if (status != CG_SUCCESS)
-        return status == CG_ERROR_NOT_READY;
+    if (status != CUDA_SUCCESS)
+        return status == CUDA_ERROR_NOT_READY;
     if (cg_queues_work(hook->role, is_async))
         cg_skip_launch(cg_track_stream(thread, cg_stream_for(thread, hook, stream)));
     if (hook->role == CG_ROLE_ALLOCATE)

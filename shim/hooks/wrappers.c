@@ -7,17 +7,17 @@
 #define CALLER __builtin_return_address(0)
 
 /* For a weak reference, which binds to the shim although there is no CUDA behind it. */
-#define NO_LIBRARY(is_driver) ((is_driver) ? CG_ERROR_NO_DEVICE : CG_ERROR_INSUFFICIENT_DRIVER)
+#define NO_LIBRARY(is_driver) ((is_driver) ? CUDA_ERROR_NO_DEVICE : cudaErrorInsufficientDriver)
 
 /* Wrappers return the whole register, because registration gives a pointer, or nothing. */
 static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result) {
     cg_role role = call->hook->role;
     if (role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE) {
-        cg_call_leave(call, CG_SUCCESS);
+        cg_call_leave(call, CUDA_SUCCESS);
         return result;
     }
     int status = cg_call_leave(call, (int)result);
-    if (role == CG_ROLE_LOOKUP && status == CG_SUCCESS && call->out)
+    if (role == CG_ROLE_LOOKUP && status == CUDA_SUCCESS && call->out)
         *call->out = cg_wrap_driver_function(call->name, *call->out);
     return status;
 }

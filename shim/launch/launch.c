@@ -63,13 +63,13 @@ static plan clear_stream(const cg_call *call, plan wanted) {
     uint64_t sequence = cg_next_sequence();
     int status = cg_wait_for_stream(cg_driver_of(call), stream.handle,
                                     patient ? cg_get_settings()->wait_limit : 0);
-    if (status == CG_SUCCESS)
+    if (status == CUDA_SUCCESS)
         cg_complete_stream(record, sequence);
     else if (cg_is_sticky(status))
         cg_handle_device_fault(call, status, false);
-    if (status == CG_ERROR_NOT_READY && patient)
+    if (status == CUDA_ERROR_NOT_READY && patient)
         count_timeout(call);
-    return status == CG_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
+    return status == CUDA_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
 }
 
 /* An idle stream's next work can still wait for another stream, by way of the legacy one. */
@@ -99,7 +99,7 @@ static void ask_if_context_works(const cg_call *call) {
         !cg_launches_may_block())
         return;
     int status = cg_wait_for_stream(cg_driver_of(call), cg_stream_of(call).handle, 0);
-    if (status == CG_SUCCESS || status == CG_ERROR_NOT_READY)
+    if (status == CUDA_SUCCESS || status == CUDA_ERROR_NOT_READY)
         cg_note_context_works(call, context);
 }
 
@@ -150,8 +150,8 @@ void cg_before_launch(cg_call *call) {
 static void leave_pending(const cg_call *call, cg_stream stream, int status, bool may_be_blocked) {
     cg_thread *thread = call->thread;
     cg_stream_record *record = cg_track_stream(thread, stream);
-    bool is_overdue = status == CG_ERROR_NOT_READY;
-    bool saw_fault = status > CG_SUCCESS && cg_is_sticky(status);
+    bool is_overdue = status == CUDA_ERROR_NOT_READY;
+    bool saw_fault = status > CUDA_SUCCESS && cg_is_sticky(status);
     cg_cached_site *site = &thread->passing_site;
     if (call->plan == PLAN_SKIP) {
         cg_skip_launch(record);
@@ -178,14 +178,14 @@ static int await_launch(const cg_call *call, cg_stream stream) {
     uint64_t sequence = cg_may_have_pending_work() ? cg_next_sequence() : 0;
     int status =
         cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
-    if (status == CG_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
+    if (status == CUDA_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
         if (!is_copy(call))
             call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
         status = cg_wait_for_stream(driver, stream.handle, limit - SLOW_LAUNCH);
     }
-    if (status == CG_ERROR_NOT_READY)
+    if (status == CUDA_ERROR_NOT_READY)
         count_timeout(call);
-    if (status == CG_SUCCESS && sequence)
+    if (status == CUDA_SUCCESS && sequence)
         cg_complete_stream(cg_find_stream(call->thread, stream), sequence);
     return status;
 }
@@ -203,7 +203,7 @@ static bool may_have_faulted_inside(const cg_call *call, int status) {
     return cg_current_record(call->thread)->outlived == call->faults_before;
 }
 
-/* Returns the fault that the wait saw, or CG_SUCCESS. */
+/* Returns the fault that the wait saw, or CUDA_SUCCESS. */
 static int follow_launch(const cg_call *call) {
     cg_stream stream = cg_stream_of(call);
     atomic_store_explicit(&call->thread->flight_context, stream.context, memory_order_relaxed);
@@ -216,8 +216,8 @@ static int follow_launch(const cg_call *call) {
     bool blocks = call->plan == PLAN_RECORD_BLOCKED || may_block(call);
     int status =
         call->plan == PLAN_WAIT && !blocks ? await_launch(call, stream) : CG_WAIT_IMPOSSIBLE;
-    if (status == CG_SUCCESS)
-        return CG_SUCCESS;
+    if (status == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
     /* A captured launch does not run now. Graphs are often captured before waiting starts. */
     uint64_t capture = status == CG_WAIT_CAPTURING
                            ? cg_capture_id(cg_driver_of(call), stream.handle)
@@ -226,7 +226,7 @@ static int follow_launch(const cg_call *call) {
         record_captured(call, capture);
     else
         leave_pending(call, stream, status, blocks);
-    return status > CG_SUCCESS && cg_is_sticky(status) ? status : CG_SUCCESS;
+    return status > CUDA_SUCCESS && cg_is_sticky(status) ? status : CUDA_SUCCESS;
 }
 
 void cg_after_hold(const cg_call *call) {
@@ -242,7 +242,7 @@ void cg_after_hold(const cg_call *call) {
 int cg_after_launch(cg_call *call, int status) {
     if (!call->thread->page) /* in a child that the real call forked */
         return status;
-    bool launched = status == CG_SUCCESS;
+    bool launched = status == CUDA_SUCCESS;
     if (launched) {
         status = follow_launch(call);
     } else if (may_have_faulted_inside(call, status)) {
@@ -253,7 +253,7 @@ int cg_after_launch(cg_call *call, int status) {
     if (call->snapshot)
         cg_free_snapshot(call->snapshot);
 
-    if (status == CG_SUCCESS)
+    if (status == CUDA_SUCCESS)
         cg_handle_success(call);
     else if (launched && cg_current_mode() != CG_MODE_OFF)
         cg_handle_device_fault(call, status, true);

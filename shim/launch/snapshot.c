@@ -26,13 +26,13 @@ static void *copy_to_host(const cg_driver *driver, void *stream, cg_snapshot *sn
     void *copy = cg_take_pinned(snapshot->pinned, bytes, &taken);
     int status = copy ? cg_copy_from_device(driver, stream, copy, operand->address, bytes)
                       : CG_WAIT_IMPOSSIBLE;
-    bool is_queued = status == CG_SUCCESS;
+    bool is_queued = status == CUDA_SUCCESS;
     if (is_queued)
         status = cg_wait_for_stream(driver, stream, COPY_TIMEOUT);
     /* A copy that is not seen to end may still write, so its memory is never given back. */
-    if (!is_queued || status == CG_SUCCESS || cg_is_sticky(status))
+    if (!is_queued || status == CUDA_SUCCESS || cg_is_sticky(status))
         snapshot->taken |= taken;
-    return status == CG_SUCCESS ? copy : NULL;
+    return status == CUDA_SUCCESS ? copy : NULL;
 }
 
 cg_snapshot *cg_take_snapshot(const cg_call *call) {
@@ -45,11 +45,11 @@ cg_snapshot *cg_take_snapshot(const cg_call *call) {
     int status = stream.context
                      ? cg_wait_for_stream(driver, stream.handle, cg_get_settings()->wait_limit)
                      : CG_WAIT_IMPOSSIBLE;
-    if (status == CG_ERROR_NOT_READY)
+    if (status == CUDA_ERROR_NOT_READY)
         cg_count_timeout(&call->launched->backoff);
     else if (cg_is_sticky(status))
         cg_handle_device_fault(call, status, false);
-    cg_snapshot *snapshot = status == CG_SUCCESS ? calloc(1, sizeof *snapshot) : NULL;
+    cg_snapshot *snapshot = status == CUDA_SUCCESS ? calloc(1, sizeof *snapshot) : NULL;
     if (!snapshot)
         return NULL;
     snapshot->count =

@@ -85,14 +85,14 @@ static void release_block(const void *handle) {
 
 cg_context *cg_owner_of_memory(const cg_call *call) {
     cg_context *current = cg_current_record(call->thread);
-    const cg_memory_properties *named =
+    const CUmemAllocationProp *named =
         call->hook->role == CG_ROLE_ALLOCATE ? call->properties : NULL;
-    if (!named || named->location_type != CG_LOCATION_DEVICE)
+    if (!named || named->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
         return named ? NULL : current;
-    cg_context *primary = cg_primary_context(named->location_id);
-    if (!primary || current->gpu == named->location_id)
+    cg_context *primary = cg_primary_context(named->location.id);
+    if (!primary || current->gpu == named->location.id)
         return current;
-    primary->gpu = named->location_id;
+    primary->gpu = named->location.id;
     return primary;
 }
 

@@ -63,8 +63,8 @@ typedef struct cg_call {
     void **out;
     void **arguments;
     union {
-        const cg_launch_attributes *attributes;
-        const cg_memory_properties *properties; /* of an allocation */
+        const void *config; /* of a launch: its layer's CUlaunchConfig or cudaLaunchConfig_t */
+        const CUmemAllocationProp *properties; /* of an allocation */
     };
     const char *address;
     const void *image;

@@ -92,7 +92,7 @@ void cg_add_context(void *handle, int gpu) {
 }
 
 void cg_add_green_context(const cg_driver *driver, void *green, int gpu) {
-    void *handle;
+    CUcontext handle;
     if (!cg_primary_context(gpu) || !CG_DRIVER_OK(driver, cuCtxFromGreenCtx, &handle, green))
         return;
     cg_primary_context(gpu)->gpu = gpu;

@@ -38,8 +38,8 @@ static uint32_t content_count = CG_UNKNOWN_GRAPH + 1;
 static cg_pointer_map graphs = {.entry_size = sizeof(graph), .most_slots = 1 << 15};
 
 uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
-    int status = 0;
-    uint64_t id = 0;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuuint64_t id = 0;
     return CG_DRIVER_OK(driver, cuStreamGetCaptureInfo, stream, &status, &id) && status ? id : 0;
 }
 

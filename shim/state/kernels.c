@@ -122,8 +122,9 @@ void cg_unload_kernels(const void *module) {
 
 static const char *ask_name(const cg_driver *driver, const void *handle, cg_handle_kind kind) {
     const char *name = NULL;
-    bool is_given = kind == CG_KERNEL_HANDLE ? CG_DRIVER_OK(driver, cuKernelGetName, &name, handle)
-                                             : CG_DRIVER_OK(driver, cuFuncGetName, &name, handle);
+    bool is_given = kind == CG_KERNEL_HANDLE
+                        ? CG_DRIVER_OK(driver, cuKernelGetName, &name, (CUkernel)handle)
+                        : CG_DRIVER_OK(driver, cuFuncGetName, &name, (CUfunction)handle);
     return is_given ? name : NULL;
 }
 

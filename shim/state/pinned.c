@@ -42,7 +42,8 @@ static int pin(const cg_driver *driver, cg_pinned *pinned) {
     if (!pinned->memory || !driver->cuMemHostRegister_v2)
         return REFUSED;
     int status = driver->cuMemHostRegister_v2(pinned->memory, cg_pinned_size(), 0);
-    return status == CG_SUCCESS || status == CG_ERROR_ALREADY_REGISTERED ? PINNED : REFUSED;
+    return status == CUDA_SUCCESS || status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? PINNED
+                                                                                         : REFUSED;
 }
 
 void cg_pin_if_idle(const cg_call *launch) {

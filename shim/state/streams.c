@@ -37,14 +37,14 @@ static cg_stream_record *vacant_record(void) {
 
 static cg_stream_record *add_record(cg_thread *thread, cg_stream stream) {
     const cg_driver *driver = cg_refresh_driver(&thread->driver);
-    void *context = stream.context;
+    CUcontext context = stream.context;
     unsigned flags = 0;
-    if (stream.handle != CG_STREAM_LEGACY && stream.handle != CG_STREAM_PER_THREAD) {
-        int mode = cg_relax_capture_mode(driver);
+    if (stream.handle != CU_STREAM_LEGACY && stream.handle != CU_STREAM_PER_THREAD) {
+        CUstreamCaptureMode mode = cg_relax_capture_mode(driver);
         if (!CG_DRIVER_OK(driver, cuStreamGetCtx, stream.handle, &context))
             context = stream.context;
         if (!CG_DRIVER_OK(driver, cuStreamGetFlags, stream.handle, &flags))
-            flags = CG_STREAM_NON_BLOCKING;
+            flags = CU_STREAM_NON_BLOCKING;
         cg_restore_capture_mode(driver, mode);
     }
     cg_lock_take(&lock);
@@ -52,7 +52,7 @@ static cg_stream_record *add_record(cg_thread *thread, cg_stream stream) {
     if (!record && (record = vacant_record()) != without_room) {
         record->context = context;
         record->owner = stream.owner;
-        record->waits_with_legacy = !(flags & CG_STREAM_NON_BLOCKING);
+        record->waits_with_legacy = !(flags & CU_STREAM_NON_BLOCKING);
         record->before_latest = 0;
         record->dependency_count = 0;
         record->handle = stream.handle;
@@ -92,9 +92,9 @@ static void close_sources(cg_stream_record *stream, uint64_t sequence) {
 
 /* Work on the legacy stream waits for the blocking streams of its context, and theirs for it. */
 static void close_peers(const cg_stream_record *stream, uint64_t sequence) {
-    bool is_legacy = stream->handle == CG_STREAM_LEGACY;
+    bool is_legacy = stream->handle == CU_STREAM_LEGACY;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if ((one->handle == CG_STREAM_LEGACY) != is_legacy && one->waits_with_legacy &&
+        if ((one->handle == CU_STREAM_LEGACY) != is_legacy && one->waits_with_legacy &&
             one->context == stream->context)
             cg_complete_stream(one, sequence);
 }
@@ -177,10 +177,10 @@ void cg_hold_stream(cg_stream_record *stream, uint64_t before) {
 }
 
 bool cg_is_behind_hold(const cg_stream_record *stream) {
-    bool is_legacy = stream->handle == CG_STREAM_LEGACY;
+    bool is_legacy = stream->handle == CU_STREAM_LEGACY;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++) {
         bool is_peer = stream->waits_with_legacy && one->waits_with_legacy &&
-                       (one->handle == CG_STREAM_LEGACY) != is_legacy &&
+                       (one->handle == CU_STREAM_LEGACY) != is_legacy &&
                        one->context == stream->context;
         if ((one == stream || is_peer) && cg_is_pending(cg_marks_of(one), one->held))
             return true;

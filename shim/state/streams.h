@@ -77,9 +77,9 @@ CG_INLINE void cg_note_latest(cg_stream_record *stream, uint64_t sequence) {
 
 /* A call's stream, in the calling thread's context. */
 CG_INLINE cg_stream cg_stream_for(cg_thread *thread, const cg_hook *hook, void *handle) {
-    handle = handle ? handle : hook->per_thread ? CG_STREAM_PER_THREAD : CG_STREAM_LEGACY;
+    handle = handle ? handle : hook->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     return (cg_stream){cg_context_of(thread), handle,
-                       handle == CG_STREAM_PER_THREAD ? thread->serial : 0};
+                       handle == CU_STREAM_PER_THREAD ? thread->serial : 0};
 }
 
 CG_INLINE cg_stream cg_stream_of(const cg_call *call) {
@@ -87,7 +87,7 @@ CG_INLINE cg_stream cg_stream_of(const cg_call *call) {
 }
 
 CG_INLINE bool cg_is_record_of(const cg_stream_record *record, cg_stream stream) {
-    bool is_default = stream.handle == CG_STREAM_LEGACY || stream.handle == CG_STREAM_PER_THREAD;
+    bool is_default = stream.handle == CU_STREAM_LEGACY || stream.handle == CU_STREAM_PER_THREAD;
     return record->handle == stream.handle &&
            (!is_default || (record->context == stream.context && record->owner == stream.owner));
 }

@@ -23,7 +23,7 @@ static void expect(cg_facts facts, const char *cause, const char *headline) {
     cg_finding_free(finding);
 }
 
-static cg_facts refused(int code, cg_dim3 grid, cg_dim3 block, size_t shared) {
+static cg_facts refused(int code, dim3 grid, dim3 block, size_t shared) {
     return (cg_facts){.code = code, .gpu = gpu, .shape = {true, grid, block, shared}};
 }
 
@@ -45,17 +45,17 @@ TEST(other_errors_get_their_name) {
 }
 
 TEST(a_refused_launch_names_the_limit) {
-    cg_dim3 one = {1, 1, 1};
-    expect(refused(1, one, (cg_dim3){64, 32, 1}, 0), "launch.configuration",
+    dim3 one = {1, 1, 1};
+    expect(refused(1, one, (dim3){64, 32, 1}, 0), "launch.configuration",
            "block of 2048 threads; this GPU allows 1024");
-    expect(refused(9, one, (cg_dim3){1, 1, 65}, 0), "launch.configuration",
+    expect(refused(9, one, (dim3){1, 1, 65}, 0), "launch.configuration",
            "65 threads in z; this GPU allows 64");
-    expect(refused(9, (cg_dim3){UINT32_MAX, 1, 1}, one, 0), "launch.configuration",
+    expect(refused(9, (dim3){UINT32_MAX, 1, 1}, one, 0), "launch.configuration",
            "4294967295 blocks in x");
-    expect(refused(9, one, (cg_dim3){0, 1, 1}, 0), "launch.configuration", "block of 0");
+    expect(refused(9, one, (dim3){0, 1, 1}, 0), "launch.configuration", "block of 0");
     expect(refused(1, one, one, 200000), "launch.resources", "200000 bytes of shared memory");
     expect(refused(1, one, one, 0), "api.other", "cudaErrorInvalidValue");
-    expect(refused(400, one, (cg_dim3){2048, 1, 1}, 0), "api.other", "InvalidResourceHandle");
+    expect(refused(400, one, (dim3){2048, 1, 1}, 0), "api.other", "InvalidResourceHandle");
 }
 
 TEST(a_missing_driver_is_not_an_old_one) {

@@ -9,7 +9,7 @@ static void expect_help(cg_operand operand, const void *data, const char *headli
     operand.dims = 1;
     operand.sizes[0] = 3;
     operand.strides[0] = 1;
-    cg_facts facts = {.code = CG_ERROR_ASSERT,
+    cg_facts facts = {.code = CUDA_ERROR_ASSERT,
                       .python_function = "embedding",
                       .values = cg_scan_values(&operand, data)};
     cg_finding *finding = cg_finding_new();
@@ -78,7 +78,7 @@ TEST(a_lambda_with_another_layout_gives_nothing) {
     cg_operand operands[CG_MAX_OPERANDS];
     assert_non_null(gather.form);
     assert_int_equal(
-        cg_read_operands(&gather, (void *[]){&count, captures}, (cg_dim3){1, 1, 1}, operands), 0);
+        cg_read_operands(&gather, (void *[]){&count, captures}, (dim3){1, 1, 1}, operands), 0);
 }
 
 RUN_TESTS(T(help_fits_the_labels), T(help_fits_the_indices), T(help_fits_the_probabilities),

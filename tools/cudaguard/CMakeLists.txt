@@ -8,6 +8,9 @@ require(ZLIB_LIBRARY zlib1g-dev zlib-devel)
 find_library(PCRE2_LIBRARY NAMES libpcre2-8.a pcre2-8)
 require(PCRE2_LIBRARY libpcre2-dev pcre2-devel)
 
+find_library(ARCHIVE_LIBRARY archive)
+require(ARCHIVE_LIBRARY libarchive-dev libarchive-devel)
+
 # The Python side of `doctor` is built into the command, as a string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS machine/ask_python.py)
 file(READ machine/ask_python.py script HEX)
@@ -20,7 +23,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(cudaguard_commands STATIC ${sources})
 target_include_directories(cudaguard_commands PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(cudaguard_commands PUBLIC cudaguard_core ${JANSSON_LIBRARY} ${PCRE2_LIBRARY}
-                      ${ZLIB_LIBRARY})
+                      ${ARCHIVE_LIBRARY} ${ZLIB_LIBRARY})
 
 add_executable(cudaguard_command main.c)
 target_link_libraries(cudaguard_command PRIVATE cudaguard_commands)

@@ -30,7 +30,7 @@ install_system_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-product_packages=(cmake gcc libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build zlib1g-dev)
+product_packages=(cmake gcc libarchive-dev libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build zlib1g-dev)
 
 install_build_packages() {
     install_system_packages "${product_packages[@]}" ca-certificates g++ python3 python3-venv "$@"

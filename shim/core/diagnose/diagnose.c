@@ -55,7 +55,7 @@ void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
 
     /* Before there is a GPU, the symbol that is missing is one of the driver's own. */
     bool lacks_driver_symbol =
-        facts->code == CG_ERROR_SYMBOL_NOT_FOUND && facts->at_start && !facts->gpu.known;
+        facts->code == CUDA_ERROR_NOT_FOUND && facts->at_start && !facts->gpu.known;
     if (error->kind == CG_KIND_STICKY)
         cg_diagnose_fault(facts, finding);
     else if (error->kind == CG_KIND_IMAGE && !lacks_driver_symbol)

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "core/base/common.h"
-
-enum {
-    CG_ERROR_INVALID_IMAGE = 200,
-    CG_ERROR_INVALID_PTX = 218,
-    CG_ERROR_NO_JIT_COMPILER = 221,
-    CG_ERROR_JIT_DISABLED = 223,
-    CG_ERROR_CONTAINED = 226,
-    CG_ERROR_SYMBOL_NOT_FOUND = 500,
-};
+#include "core/loader/cuda_headers.h"
 
 typedef enum {
     CG_KIND_OTHER,

@@ -12,7 +12,7 @@
 
 typedef struct {
     bool known;
-    cg_dim3 grid, block;
+    dim3 grid, block;
     size_t shared_bytes;
 } cg_launch_shape;
 
@@ -71,7 +71,7 @@ typedef struct {
     cg_binary_facts binary;
     cg_kernel_limits kernel_limits;
     cg_launch_shape shape; /* of a launch that was refused */
-    cg_dim3 cluster;       /* that it asked for */
+    dim3 cluster;          /* that it asked for */
     cg_memory_facts memory;
 
     bool at_start;      /* the call was one that starts CUDA */

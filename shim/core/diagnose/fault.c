@@ -50,9 +50,9 @@ static void advise_contained_error(cg_finding *finding) {
 }
 
 void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
-    if (facts->code == CG_ERROR_ASSERT)
+    if (facts->code == CUDA_ERROR_ASSERT)
         diagnose_assertion(facts, finding);
-    if (facts->code == CG_ERROR_CONTAINED)
+    if (facts->code == CUDA_ERROR_CONTAINED)
         advise_contained_error(finding);
     if (facts->is_copy && !cg_equal(finding->cause, "fault.hardware")) {
         cg_set_headline(finding, "%s used memory that the GPU could not reach", facts->api);

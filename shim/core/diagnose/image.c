@@ -155,14 +155,14 @@ static void name_mismatch(const cg_facts *facts, const char *subject, const char
 
 /* The driver compiles PTX only where no machine code fits, so machine code cures each of these. */
 static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
-    if (facts->code == CG_ERROR_JIT_DISABLED) {
+    if (facts->code == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
         cg_add_fix(finding, "Let the driver compile it:");
         cg_add_fix(finding, "  unset CUDA_DISABLE_PTX_JIT CUDA_DISABLE_JIT");
-    } else if (facts->code == CG_ERROR_NO_JIT_COMPILER) {
+    } else if (facts->code == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
         cg_add_fix(finding, "libnvidia-ptxjitcompiler is part of the NVIDIA driver, not of the "
                             "toolkit. Reinstall the driver. In a container, let the NVIDIA "
                             "Container Toolkit mount the driver's libraries.");
-    } else if (facts->code != CG_ERROR_INVALID_PTX) {
+    } else if (facts->code != CUDA_ERROR_INVALID_PTX) {
         return false;
     } else if (facts->log.count == 0) {
         cg_add_fix(finding, "To see the driver's reason, run with CUDA_LOG_FILE=stderr. That needs "
@@ -178,14 +178,14 @@ static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
 static bool explain_without_mismatch(const cg_facts *facts, cg_support support,
                                      cg_finding *finding) {
     bool was_judged = facts->gpu.major && facts->binary.archs.count;
-    if (facts->code == CG_ERROR_SYMBOL_NOT_FOUND && !was_judged) {
+    if (facts->code == CUDA_ERROR_NOT_FOUND && !was_judged) {
         cg_add_fix(finding,
                    "From a launch, this usually means a build for another GPU: cudaguard "
                    "inspect --gpu GPU FOLDER finds the file. From a look-up by name, check "
                    "the name, which C++ mangles unless the kernel is extern \"C\".");
         return true;
     }
-    if (facts->code != CG_ERROR_INVALID_IMAGE || (was_judged && support == CG_DOES_NOT_RUN))
+    if (facts->code != CUDA_ERROR_INVALID_IMAGE || (was_judged && support == CG_DOES_NOT_RUN))
         return false;
     if (facts->binary.file)
         cg_set_headline(finding, "the GPU code in %s is not valid",

@@ -13,7 +13,7 @@ static void blame(cg_finding *finding, const char *cause, uint64_t value, int64_
     cg_add_number(finding, "limit", limit);
 }
 
-static bool check_for_zero(const char *what, cg_dim3 size, cg_finding *finding) {
+static bool check_for_zero(const char *what, dim3 size, cg_finding *finding) {
     if (size.x && size.y && size.z)
         return false;
     blame(finding, "launch.configuration", 0, 1);
@@ -23,7 +23,7 @@ static bool check_for_zero(const char *what, cg_dim3 size, cg_finding *finding) 
     return true;
 }
 
-static bool check_axes(const char *what, const char *unit, cg_dim3 size, const int limits[3],
+static bool check_axes(const char *what, const char *unit, dim3 size, const int limits[3],
                        cg_finding *finding) {
     const unsigned axes[] = {size.x, size.y, size.z};
     for (int axis = 0; axis < 3; axis++) {
@@ -43,7 +43,7 @@ static bool check_axes(const char *what, const char *unit, cg_dim3 size, const i
     return false;
 }
 
-static uint64_t volume_of(cg_dim3 size) {
+static uint64_t volume_of(dim3 size) {
     uint64_t volume;
     return __builtin_mul_overflow((uint64_t)size.x * size.y, size.z, &volume) ? UINT64_MAX : volume;
 }
@@ -129,8 +129,8 @@ static void explain_cooperative_grid(const cg_facts *facts, cg_finding *finding)
 }
 
 static void explain_cluster(const cg_facts *facts, cg_finding *finding) {
-    cg_dim3 cluster = facts->cluster.x ? facts->cluster : facts->kernel_limits.cluster;
-    cg_dim3 grid = facts->shape.grid;
+    dim3 cluster = facts->cluster.x ? facts->cluster : facts->kernel_limits.cluster;
+    dim3 grid = facts->shape.grid;
     uint64_t blocks = volume_of(cluster);
     if (blocks && (grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)) {
         cg_set_headline(finding,
@@ -162,12 +162,12 @@ void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding) {
                   "grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of shared memory",
                   shape->grid.x, shape->grid.y, shape->grid.z, shape->block.x, shape->block.y,
                   shape->block.z, shape->shared_bytes);
-    if (facts->code == CG_ERROR_COOPERATIVE_TOO_LARGE)
+    if (facts->code == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
         explain_cooperative_grid(facts, finding);
-    if (facts->code == CG_ERROR_INVALID_CLUSTER)
+    if (facts->code == CUDA_ERROR_INVALID_CLUSTER_SIZE)
         explain_cluster(facts, finding);
     /* Which of these a bad size gives depends on the layer and the CUDA version. */
-    if (facts->code != CG_ERROR_INVALID_VALUE && facts->code != ERROR_INVALID_CONFIGURATION &&
+    if (facts->code != CUDA_ERROR_INVALID_VALUE && facts->code != ERROR_INVALID_CONFIGURATION &&
         facts->code != ERROR_OUT_OF_RESOURCES)
         return;
     if (!check_for_zero("grid", shape->grid, finding) &&

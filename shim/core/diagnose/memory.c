@@ -108,7 +108,7 @@ static bool is_capped(const cg_memory_facts *memory) {
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
     describe_figures(memory, finding);
     finding->cause = "memory.unknown";
-    finding->headline = cg_error_of(CG_ERROR_OUT_OF_MEMORY)->headline;
+    finding->headline = cg_error_of(CUDA_ERROR_OUT_OF_MEMORY)->headline;
     if (memory->total && memory->requested > memory->total) {
         finding->cause = "memory.huge-request";
         cg_set_headline(finding, "one request for %s is larger than the whole GPU (%s)",

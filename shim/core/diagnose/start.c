@@ -39,18 +39,18 @@ static void explain_ordinal(const cg_facts *facts, cg_finding *finding) {
 }
 
 void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
-    if (facts->code == CG_ERROR_INSUFFICIENT_DRIVER && facts->driver_absent) {
+    if (facts->code == cudaErrorInsufficientDriver && facts->driver_absent) {
         finding->cause = "driver.missing";
         finding->headline = "no NVIDIA driver was found: libcuda.so.1 could not be loaded";
         cg_add_note(finding, "CUDA's own message says that the driver is too old. It says that "
                              "when there is none, too.");
-    } else if (facts->code == CG_ERROR_NOT_INITIALIZED && facts->forked) {
+    } else if (facts->code == CUDA_ERROR_NOT_INITIALIZED && facts->forked) {
         finding->cause = "init.fork";
         finding->headline = "CUDA was used in a forked child of a process that had started it";
     } else if (facts->code == ERROR_UNKNOWN) {
         finding->cause = "driver.not-ready";
         finding->headline = "the NVIDIA driver failed to start, and gave no reason";
-    } else if (facts->code == CG_ERROR_SYMBOL_NOT_FOUND) {
+    } else if (facts->code == CUDA_ERROR_NOT_FOUND) {
         finding->cause = "driver.not-ready";
         finding->headline = "the NVIDIA driver could not start, because a part of it was not found";
         cg_add_fix(finding, "This is usual in a container on WSL2 that is given only some of the "
@@ -58,11 +58,11 @@ void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
                             "Toolkit. Outside a container, reinstall the driver.");
     }
     describe_driver(facts, finding);
-    if (facts->code == CG_ERROR_NO_DEVICE)
+    if (facts->code == CUDA_ERROR_NO_DEVICE)
         explain_no_gpu(facts, finding);
-    if (facts->code == CG_ERROR_INVALID_DEVICE)
+    if (facts->code == CUDA_ERROR_INVALID_DEVICE)
         explain_ordinal(facts, finding);
-    if (facts->code == CG_ERROR_STUB_LIBRARY && facts->driver_path)
+    if (facts->code == CUDA_ERROR_STUB_LIBRARY && facts->driver_path)
         cg_set_headline(finding, "%s is the toolkit's stub, not the NVIDIA driver",
                         facts->driver_path);
 }

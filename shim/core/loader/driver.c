@@ -23,7 +23,7 @@ const cg_driver *cg_fill_in_driver(cg_driver *driver) {
     cg_module module;
     if (!cg_find_driver(&module))
         return driver;
-#define FIND(name, ...) driver->name = (int (*)(__VA_ARGS__))cg_module_symbol(&module, #name, NULL);
+#define FIND(name) driver->name = cg_module_symbol(&module, #name, NULL);
     CG_OWN_DRIVER_CALLS(FIND)
     driver->generation = generation;
     return driver;
@@ -45,13 +45,14 @@ const char *cg_driver_path(void) {
     return remembered_path;
 }
 
-int cg_relax_capture_mode(const cg_driver *driver) {
-    int mode = CG_CAPTURE_MODE_RELAXED;
-    return CG_DRIVER_OK(driver, cuThreadExchangeStreamCaptureMode, &mode) ? mode
-                                                                          : CG_CAPTURE_MODE_RELAXED;
+CUstreamCaptureMode cg_relax_capture_mode(const cg_driver *driver) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    return CG_DRIVER_OK(driver, cuThreadExchangeStreamCaptureMode, &mode)
+               ? mode
+               : CU_STREAM_CAPTURE_MODE_RELAXED;
 }
 
-void cg_restore_capture_mode(const cg_driver *driver, int mode) {
-    if (mode != CG_CAPTURE_MODE_RELAXED)
+void cg_restore_capture_mode(const cg_driver *driver, CUstreamCaptureMode mode) {
+    if (mode != CU_STREAM_CAPTURE_MODE_RELAXED)
         driver->cuThreadExchangeStreamCaptureMode(&mode);
 }

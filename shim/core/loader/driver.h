@@ -2,12 +2,45 @@
  * calls cross no hook. */
 #pragma once
 
-#include "core/loader/cuda_abi.h"
+#include "core/loader/cuda_headers.h"
 #include "core/loader/modules.h"
+
+/* clang-format off */
+#define CG_OWN_DRIVER_CALLS(X) \
+    X(cuCtxFromGreenCtx) \
+    X(cuCtxGetCurrent) \
+    X(cuCtxGetDevice) \
+    X(cuCtxSetCurrent) \
+    X(cuDeviceGetAttribute) \
+    X(cuDeviceGetCount) \
+    X(cuDeviceGetName) \
+    X(cuDeviceGetPCIBusId) \
+    X(cuDevicePrimaryCtxGetState) \
+    X(cuDeviceTotalMem_v2) \
+    X(cuDriverGetVersion) \
+    X(cuEventSynchronize) \
+    X(cuFuncGetAttribute) \
+    X(cuFuncGetName) \
+    X(cuGraphGetNodes) \
+    X(cuKernelGetAttribute) \
+    X(cuKernelGetName) \
+    X(cuLogsDumpToMemory) \
+    X(cuMemGetInfo_v2) \
+    X(cuMemHostRegister_v2) \
+    X(cuMemcpyDtoHAsync_v2) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuStreamGetCaptureInfo) \
+    X(cuStreamGetCtx) \
+    X(cuStreamGetFlags) \
+    X(cuStreamIsCapturing) \
+    X(cuStreamQuery) \
+    X(cuStreamSynchronize) \
+    X(cuThreadExchangeStreamCaptureMode)
+/* clang-format on */
 
 /* One thread's copy. A function that the driver lacks is NULL. */
 typedef struct {
-#define CG_MEMBER(name, ...) int (*name)(__VA_ARGS__);
+#define CG_MEMBER(name) __typeof__(name) *name;
     CG_OWN_DRIVER_CALLS(CG_MEMBER)
 #undef CG_MEMBER
     unsigned generation;
@@ -15,7 +48,7 @@ typedef struct {
 
 /* Whether the driver has the function, and it succeeded. */
 #define CG_DRIVER_OK(driver, name, ...) \
-    ((driver)->name && (driver)->name(__VA_ARGS__) == CG_SUCCESS)
+    ((driver)->name && (driver)->name(__VA_ARGS__) == CUDA_SUCCESS)
 
 const cg_driver *cg_fill_in_driver(cg_driver *driver);
 
@@ -34,10 +67,10 @@ const char *cg_driver_path(void);
 
 /* The calling thread's context, or NULL. */
 static inline void *cg_current_context(const cg_driver *driver) {
-    void *context = NULL;
+    CUcontext context = NULL;
     return CG_DRIVER_OK(driver, cuCtxGetCurrent, &context) ? context : NULL;
 }
 
 /* Lets this thread query CUDA while another captures a graph. Returns the mode to restore. */
-int cg_relax_capture_mode(const cg_driver *driver);
-void cg_restore_capture_mode(const cg_driver *driver, int mode);
+CUstreamCaptureMode cg_relax_capture_mode(const cg_driver *driver);
+void cg_restore_capture_mode(const cg_driver *driver, CUstreamCaptureMode mode);

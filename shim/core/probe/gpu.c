@@ -28,16 +28,18 @@ cg_gpu cg_probe_gpu(const cg_driver *driver, int ordinal) {
         gpu.total_memory = 0;
     if (!CG_DRIVER_OK(driver, cuDeviceGetPCIBusId, gpu.bus, sizeof gpu.bus - 1, ordinal))
         gpu.bus[0] = '\0';
-    gpu.multiprocessors = attribute(driver, CG_ATTRIBUTE_MULTIPROCESSORS, ordinal);
-    gpu.major = attribute(driver, CG_ATTRIBUTE_MAJOR, ordinal);
-    gpu.minor = attribute(driver, CG_ATTRIBUTE_MINOR, ordinal);
-    gpu.max_threads = attribute(driver, CG_ATTRIBUTE_MAX_THREADS, ordinal);
-    gpu.max_shared = attribute(driver, CG_ATTRIBUTE_MAX_SHARED, ordinal);
-    gpu.max_shared_opt_in = attribute(driver, CG_ATTRIBUTE_MAX_SHARED_OPT_IN, ordinal);
-    gpu.max_registers = attribute(driver, CG_ATTRIBUTE_MAX_REGISTERS, ordinal);
+    gpu.multiprocessors = attribute(driver, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal);
+    gpu.major = attribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal);
+    gpu.minor = attribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, ordinal);
+    gpu.max_threads = attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, ordinal);
+    gpu.max_shared = attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, ordinal);
+    gpu.max_shared_opt_in =
+        attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ordinal);
+    gpu.max_registers = attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, ordinal);
     for (int axis = 0; axis < 3; axis++) {
-        gpu.max_block[axis] = attribute(driver, CG_ATTRIBUTE_MAX_BLOCK_X + axis, ordinal);
-        gpu.max_grid[axis] = attribute(driver, CG_ATTRIBUTE_MAX_GRID_X + axis, ordinal);
+        gpu.max_block[axis] =
+            attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis, ordinal);
+        gpu.max_grid[axis] = attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis, ordinal);
     }
     return gpu;
 }
@@ -53,10 +55,10 @@ static int kernel_attribute(kernel *asked, int which) {
     const cg_driver *driver = asked->driver;
     int value = 0;
     if (asked->kind != CG_KERNEL_HANDLE &&
-        CG_DRIVER_OK(driver, cuFuncGetAttribute, &value, which, asked->handle))
+        CG_DRIVER_OK(driver, cuFuncGetAttribute, &value, which, (CUfunction)asked->handle))
         asked->kind = CG_FUNCTION_HANDLE;
     else if (asked->kind != CG_FUNCTION_HANDLE &&
-             CG_DRIVER_OK(driver, cuKernelGetAttribute, &value, which, asked->handle,
+             CG_DRIVER_OK(driver, cuKernelGetAttribute, &value, which, (CUkernel)asked->handle,
                           asked->ordinal))
         asked->kind = CG_KERNEL_HANDLE;
     return value;
@@ -68,14 +70,19 @@ cg_kernel_limits cg_probe_kernel(const cg_driver *driver, const void *function, 
     if (!function)
         return limits;
     kernel *asked = &(kernel){driver, function, kind, ordinal};
-    limits.max_threads = kernel_attribute(asked, CG_KERNEL_MAX_THREADS);
-    limits.registers = kernel_attribute(asked, CG_KERNEL_REGISTERS);
-    limits.static_shared = kernel_attribute(asked, CG_KERNEL_STATIC_SHARED);
-    limits.max_dynamic_shared = kernel_attribute(asked, CG_KERNEL_MAX_DYNAMIC_SHARED);
-    if (attribute(driver, CG_ATTRIBUTE_MAJOR, ordinal) >= FIRST_MAJOR_WITH_CLUSTERS) {
-        limits.cluster.x = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X);
-        limits.cluster.y = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X + 1);
-        limits.cluster.z = (unsigned)kernel_attribute(asked, CG_KERNEL_CLUSTER_X + 2);
+    limits.max_threads = kernel_attribute(asked, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    limits.registers = kernel_attribute(asked, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    limits.static_shared = kernel_attribute(asked, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    limits.max_dynamic_shared =
+        kernel_attribute(asked, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    if (attribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, ordinal) >=
+        FIRST_MAJOR_WITH_CLUSTERS) {
+        limits.cluster.x =
+            (unsigned)kernel_attribute(asked, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+        limits.cluster.y =
+            (unsigned)kernel_attribute(asked, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+        limits.cluster.z =
+            (unsigned)kernel_attribute(asked, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
     }
     return limits;
 }

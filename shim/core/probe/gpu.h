@@ -29,7 +29,7 @@ typedef enum { CG_UNKNOWN_HANDLE, CG_FUNCTION_HANDLE, CG_KERNEL_HANDLE } cg_hand
 typedef struct {
     int max_threads, registers;
     int static_shared, max_dynamic_shared;
-    cg_dim3 cluster;               /* that it was compiled for */
+    dim3 cluster;                  /* that it was compiled for */
     int blocks_per_multiprocessor; /* of the size that was launched */
 } cg_kernel_limits;
 

@@ -6,7 +6,7 @@
 enum { CG_WAIT_CAPTURING = -1, CG_WAIT_IMPOSSIBLE = -2 };
 
 /* Polls until the stream is idle, for at most `limit` nanoseconds, and at least once. Returns
- * CG_SUCCESS, CG_ERROR_NOT_READY on a time-out, CUDA's error, or one of the values above. */
+ * CUDA_SUCCESS, CUDA_ERROR_NOT_READY on a time-out, CUDA's error, or one of the values above. */
 int cg_wait_for_stream(const cg_driver *driver, void *stream, uint64_t limit);
 
 /* Queues a copy to pinned memory, unless that would disturb a capture. Returns as

@@ -7,7 +7,7 @@ typedef struct {
     const struct cg_kernel_form *form;
     const cg_signature *signature;
     void *const *arguments;
-    cg_dim3 grid;
+    dim3 grid;
 } cg_launch_arguments;
 
 typedef struct cg_kernel_form {

@@ -136,7 +136,7 @@ cg_signature cg_recognise_kernel(const char *demangled) {
     return signature;
 }
 
-size_t cg_read_operands(const cg_signature *signature, void *const *arguments, cg_dim3 grid,
+size_t cg_read_operands(const cg_signature *signature, void *const *arguments, dim3 grid,
                         cg_operand operands[CG_MAX_OPERANDS]) {
     const cg_kernel_form *form = signature->form;
     return form && arguments

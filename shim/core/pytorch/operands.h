@@ -2,7 +2,7 @@
  * kernel is known by its name and parameter types. An unknown one gets nothing, never a guess. */
 #pragma once
 
-#include "core/loader/cuda_abi.h"
+#include "core/loader/cuda_headers.h"
 
 #include "core/base/common.h"
 
@@ -37,7 +37,7 @@ bool cg_may_be_known_kernel(const char *mangled);
 cg_signature cg_recognise_kernel(const char *demangled);
 
 /* Returns how many operands it filled in: 0 if the arguments do not bear out the layout. */
-size_t cg_read_operands(const cg_signature *signature, void *const *arguments, cg_dim3 grid,
+size_t cg_read_operands(const cg_signature *signature, void *const *arguments, dim3 grid,
                         cg_operand operands[CG_MAX_OPERANDS]);
 
 size_t cg_element_size(cg_element element);

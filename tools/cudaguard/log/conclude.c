@@ -39,7 +39,7 @@ static bool is_inside_harmless(const cg_hits *hits, const cg_hit *hit) {
         if (other->rule->weight == CG_HARMLESS && other->count >= hit->count &&
             other->offset < hit->offset &&
             hit->offset - other->offset < strlen(other->rule->text) + 20 &&
-            hit->rule->code == CG_ERROR_OUT_OF_MEMORY)
+            hit->rule->code == CUDA_ERROR_OUT_OF_MEMORY)
             return true;
     return false;
 }
@@ -116,12 +116,12 @@ static void diagnose_code(const lead *const *group, size_t count, cg_finding *fi
         facts.code = group[i]->code == 222 ? 222 : facts.code;
         cg_read_figures(group[i]->hit, &facts);
     }
-    facts.forked = facts.code == CG_ERROR_NOT_INITIALIZED; /* nearly always the reason */
+    facts.forked = facts.code == CUDA_ERROR_NOT_INITIALIZED; /* nearly always the reason */
     cg_diagnose(&facts, finding);
     if (facts.forked)
         cg_add_note(finding,
                     "The log does not prove a fork, but that is the usual reason for this error.");
-    for (size_t i = 0; i < count && facts.code == CG_ERROR_OUT_OF_MEMORY; i++)
+    for (size_t i = 0; i < count && facts.code == CUDA_ERROR_OUT_OF_MEMORY; i++)
         if (cg_apply_normalized_message(group[i]->hit->following, finding))
             break;
     for (size_t i = 0; i < count && cg_equal(finding->cause, "image.missing"); i++)

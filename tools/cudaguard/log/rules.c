@@ -13,7 +13,7 @@ static const cg_rule written[] = {
 };
 
 bool cg_is_always_failure(int code) {
-    return cg_error_of(code)->kind != CG_KIND_HARMLESS && code != CG_ERROR_SYMBOL_NOT_FOUND;
+    return cg_error_of(code)->kind != CG_KIND_HARMLESS && code != CUDA_ERROR_NOT_FOUND;
 }
 
 static cg_weight weight_of(int code) {

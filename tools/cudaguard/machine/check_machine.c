@@ -69,9 +69,9 @@ static void describe_driver(const cg_machine_driver *driver, json_t *facts) {
                             json_sprintf("%d.%d", driver->cuda / 1000, driver->cuda % 1000 / 10));
     if (driver->path[0])
         cg_set_text(about, "kind",
-                    driver->start_error == CG_ERROR_STUB_LIBRARY ? "stub"
-                    : cg_contains(driver->path, "compat")        ? "compat"
-                                                                 : "driver");
+                    driver->start_error == CUDA_ERROR_STUB_LIBRARY ? "stub"
+                    : cg_contains(driver->path, "compat")          ? "compat"
+                                                                   : "driver");
     for (const cg_gpu *gpu = driver->gpus; gpu < driver->gpus + driver->gpu_count; gpu++) {
         json_t *one = json_pack("{s:o, s:I}", "compute_capability",
                                 json_sprintf("%d.%d", gpu->major, gpu->minor), "memory",
@@ -90,7 +90,7 @@ static void judge_driver(cg_checks *checks) {
         return;
     cg_diagnose(&(cg_facts){.code = !driver->answered ? 999
                                     : driver->path[0] ? driver->start_error
-                                                      : CG_ERROR_INSUFFICIENT_DRIVER,
+                                                      : cudaErrorInsufficientDriver,
                             .driver_layer = driver->path[0],
                             .at_start = true,
                             .driver_absent = !driver->path[0],

@@ -52,7 +52,7 @@ static void complete_old_driver(cg_finding *finding) {
     if (driver->answered && !driver->path[0])
         finding->fixes.count = 0;
     if (driver->answered)
-        cg_diagnose_start(&(cg_facts){.code = CG_ERROR_INSUFFICIENT_DRIVER,
+        cg_diagnose_start(&(cg_facts){.code = cudaErrorInsufficientDriver,
                                       .driver_absent = !driver->path[0],
                                       .driver_path = driver->path[0] ? driver->path : NULL,
                                       .driver_version = driver->cuda},
@@ -78,7 +78,7 @@ void cg_complete_finding(cg_finding *finding, char *const *command, const char *
     else if (cg_equal(finding->cause, "build.arch-unknown"))
         complete_build(finding, command, output);
     else if (cg_equal(finding->cause, "driver.too-old") &&
-             finding->error_code == CG_ERROR_INSUFFICIENT_DRIVER)
+             finding->error_code == cudaErrorInsufficientDriver)
         complete_old_driver(finding);
     else if (cg_starts_with(finding->cause, "image."))
         name_gpus(finding);

@@ -18,9 +18,9 @@ static void ask_driver(cg_machine_driver *found) {
     int count = 0;
     if (!CG_DRIVER_OK(driver, cuDriverGetVersion, &found->cuda))
         found->cuda = 0;
-    found->start_error = start ? start(0) : CG_ERROR_STUB_LIBRARY;
+    found->start_error = start ? start(0) : CUDA_ERROR_STUB_LIBRARY;
     if (!found->start_error && (!CG_DRIVER_OK(driver, cuDeviceGetCount, &count) || count == 0))
-        found->start_error = CG_ERROR_NO_DEVICE;
+        found->start_error = CUDA_ERROR_NO_DEVICE;
     for (int i = 0; i < count && i < CG_MAX_GPUS; i++)
         found->gpus[found->gpu_count++] = cg_probe_gpu(driver, i);
 }
