@@ -67,12 +67,8 @@ static void note_failure(const cg_call *call, int code) {
 
 void cg_handle_api_error(const cg_call *call, int code) {
     cg_error_kind kind = cg_error_of(code)->kind;
-    if (is_harmless(call, code) || cg_current_mode() == CG_MODE_OFF)
+    if (is_harmless(call, code))
         return;
-    if (kind == CG_KIND_STICKY) {
-        cg_handle_device_fault(call, code, false);
-        return;
-    }
     if (call->hook->role == CG_ROLE_LAST_ERROR && code == call->thread->last_failure)
         return;
     call->thread->last_failure = code;

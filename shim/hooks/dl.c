@@ -4,11 +4,11 @@
 
 #include "core/loader/driver.h"
 #include "core/loader/loader.h"
-#include "hooks/lookup.h"
+#include "hooks/wrappers.h"
 
 /* The program's look-up is the last dl call made, so dlerror() is exactly as it left it. */
 static void *look_up_and_wrap(void *handle, const char *name) {
-    return cg_wrap_driver_function(name, cg_real_dlsym()(handle, name));
+    return cg_wrap_driver_function(cg_driver_calls, name, cg_real_dlsym()(handle, name));
 }
 
 CG_BEFORE_SANITIZERS static bool may_be_driver_call(const char *name) {
@@ -66,7 +66,7 @@ CG_EXPORT int dlclose(void *handle) {
     int result = real(handle);
     int saved_errno = errno;
     cg_unload_generation++;
-    cg_release_stale_wrappers();
+    cg_release_stale_wrappers(cg_driver_calls);
     errno = saved_errno;
     return result;
 }

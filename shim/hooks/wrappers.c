@@ -2,61 +2,50 @@
 #include "hooks/wrappers.h"
 
 #include "hooks/fast_path.h"
-#include "hooks/lookup.h"
 
 #define CALLER __builtin_return_address(0)
 
 /* For a weak reference, which binds to the shim although there is no CUDA behind it. */
 #define NO_LIBRARY(is_driver) ((is_driver) ? CUDA_ERROR_NO_DEVICE : cudaErrorInsufficientDriver)
 
-/* Wrappers return the whole register, because registration gives a pointer, or nothing. */
-static __attribute__((noinline)) intptr_t finish(cg_call *call, intptr_t result) {
-    cg_role role = call->hook->role;
-    if (role == CG_ROLE_REGISTER || role == CG_ROLE_REGISTER_IMAGE) {
-        cg_call_leave(call, CUDA_SUCCESS);
-        return result;
-    }
-    int status = cg_call_leave(call, (int)result);
-    if (role == CG_ROLE_LOOKUP && status == CUDA_SUCCESS && call->out)
-        *call->out = cg_wrap_driver_function(call->name, *call->out);
-    return status;
-}
-
-/* One member of the call's description, which the compiler does not build for this. */
+/* One member of the call's description. The compiler does not build the rest for it. */
 #define DETAIL(member, ...) (cg_call){.hook = NULL, __VA_ARGS__}.member
 
+/* A wrapper returns the whole register, because some calls give a pointer and not a status. */
 #define WRAPPER(function, target, runtime, symbol, is_driver, parameters, arguments, ...)     \
     intptr_t function parameters {                                                            \
         cg_thread *thread = cg_this_thread();                                                 \
         intptr_t(*real) parameters = (target);                                                \
         if (!real)                                                                            \
             return NO_LIBRARY(is_driver);                                                     \
-        cg_passage passage =                                                                  \
-            cg_passage_of(hook_##symbol.role, thread, DETAIL(kernel, __VA_ARGS__),            \
-                          DETAIL(blocks, __VA_ARGS__), DETAIL(is_async, __VA_ARGS__));        \
-        if (passage == CG_STRAIGHT)                                                           \
+        cg_call_summary summary = {&hook_##symbol,                                            \
+                                   thread,                                                    \
+                                   DETAIL(kernel, __VA_ARGS__),                               \
+                                   DETAIL(stream, __VA_ARGS__),                               \
+                                   DETAIL(blocks, __VA_ARGS__),                               \
+                                   DETAIL(is_async, __VA_ARGS__)};                            \
+        cg_path route = cg_choose_path(summary);                                              \
+        if (route == CG_PASS_THROUGH)                                                         \
             return real arguments;                                                            \
-        intptr_t outcome = 0;                                                                 \
-        if (passage == CG_QUIET) {                                                            \
-            thread->call = &cg_quiet_call;                                                    \
-            outcome = real arguments;                                                         \
+        intptr_t returned = 0;                                                                \
+        if (route == CG_FAST_PATH) {                                                          \
+            thread->call = &cg_fast_call;                                                     \
+            returned = real arguments;                                                        \
             thread->call = NULL;                                                              \
-            if (cg_ends_quietly(&hook_##symbol, thread, DETAIL(stream, __VA_ARGS__),          \
-                                DETAIL(is_async, __VA_ARGS__), (int)outcome))                 \
-                return outcome;                                                               \
+            if (cg_end_fast_path(summary, (int)returned))                                     \
+                return returned;                                                              \
         }                                                                                     \
         cg_call call = {.hook = &hook_##symbol,                                               \
                         .version = (runtime),                                                 \
                         .caller = CALLER,                                                     \
-                        .was_quiet = passage == CG_QUIET,                                     \
+                        .thread = thread,                                                     \
+                        .took_fast_path = route == CG_FAST_PATH,                              \
                         __VA_ARGS__};                                                         \
-        if (cg_queues_work(hook_##symbol.role, call.is_async) && !call.was_quiet && thread && \
-            !thread->call) {                                                                  \
-            cg_launch_enter(&call, thread);                                                   \
-            return cg_launch_leave(&call, (int)real arguments);                               \
-        }                                                                                     \
         cg_call_enter(&call);                                                                 \
-        return finish(&call, call.was_quiet ? outcome : real arguments);                      \
+        if (route == CG_FULL_PATH)                                                            \
+            returned = real arguments;                                                        \
+        int status = cg_call_leave(&call, call.has_no_status ? CUDA_SUCCESS : (int)returned); \
+        return call.has_no_status ? returned : status;                                        \
     }
 
 /* A single @ makes the version a non-default one. Linked references bind to it, while dlsym does

@@ -2,7 +2,6 @@
 
 #include "core/diagnose/errors.h"
 #include "core/probe/stream_poll.h"
-#include "errors/api_error.h"
 #include "errors/assertion_capture.h"
 #include "errors/device_fault.h"
 #include "launch/snapshot.h"
@@ -118,6 +117,10 @@ static void note_in_journal(const cg_call *call) {
 
 void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
+    if (call->outer) {
+        call->outer->launched = cg_kernel_of(call);
+        return;
+    }
     if (!thread->page)
         cg_add_thread_page(thread);
     cg_mode mode = cg_current_mode();
@@ -229,7 +232,7 @@ static int follow_launch(const cg_call *call) {
     return status > CUDA_SUCCESS && cg_is_sticky(status) ? status : CUDA_SUCCESS;
 }
 
-void cg_after_hold(const cg_call *call) {
+void cg_after_hold(cg_call *call) {
     cg_stream stream = cg_stream_of(call);
     uint64_t capture = cg_capture_of(call, stream.handle);
     cg_ensure_journal();
@@ -239,25 +242,18 @@ void cg_after_hold(const cg_call *call) {
         cg_hold_stream(cg_track_stream(call->thread, stream), call->sequence);
 }
 
-int cg_after_launch(cg_call *call, int status) {
-    if (!call->thread->page) /* in a child that the real call forked */
-        return status;
-    bool launched = status == CUDA_SUCCESS;
-    if (launched) {
-        status = follow_launch(call);
-    } else if (may_have_faulted_inside(call, status)) {
-        launched = true;
-        leave_pending(call, cg_stream_of(call), status, false);
+void cg_after_launch(cg_call *call) {
+    /* The thread has no page in a child that the real call forked. */
+    if (call->outer || !call->thread->page)
+        return;
+    if (call->status == CUDA_SUCCESS) {
+        call->status = follow_launch(call);
+        call->faulted_in_wait = call->status != CUDA_SUCCESS;
+    } else if (may_have_faulted_inside(call, call->status)) {
+        call->faulted_in_wait = true;
+        leave_pending(call, cg_stream_of(call), call->status, false);
     }
     cg_count_one(&call->thread->flight);
     if (call->snapshot)
         cg_free_snapshot(call->snapshot);
-
-    if (status == CUDA_SUCCESS)
-        cg_handle_success(call);
-    else if (launched && cg_current_mode() != CG_MODE_OFF)
-        cg_handle_device_fault(call, status, true);
-    else
-        cg_handle_api_error(call, status);
-    return status;
 }

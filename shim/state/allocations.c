@@ -96,7 +96,7 @@ cg_context *cg_owner_of_memory(const cg_call *call) {
     return primary;
 }
 
-void cg_track_allocation(const cg_call *call) {
+void cg_track_allocation(cg_call *call) {
     /* Managed memory and arrays have no size on the GPU to count, and a pool keeps what is freed.
      */
     bool is_off = cg_current_mode() == CG_MODE_OFF;
@@ -134,7 +134,7 @@ void cg_track_free(const void *handle) {
     cg_lock_release(&lock);
 }
 
-void cg_track_mapping(const cg_call *call) {
+void cg_track_mapping(cg_call *call) {
     cg_lock_take(&lock);
     block *kept = cg_map_find(&blocks, call->out ? *call->out : call->handle);
     mapping *added = kept && call->address ? cg_map_put(&mappings, call->address) : NULL;

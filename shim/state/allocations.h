@@ -12,9 +12,9 @@ extern atomic_bool cg_tracks_blocks, cg_missed_blocks;
  * GPU, and needs no current context. */
 cg_context *cg_owner_of_memory(const cg_call *call);
 
-void cg_track_allocation(const cg_call *call);
+void cg_track_allocation(cg_call *call);
 void cg_track_free(const void *handle);
-void cg_track_mapping(const cg_call *call);
+void cg_track_mapping(cg_call *call);
 void cg_track_unmapping(const char *address, size_t bytes);
 
 /* A context's memory went with it. */

@@ -1,4 +1,4 @@
-/* One hooked call, as the hook table describes it, and what happens around it. */
+/* One hooked call, as its row in the hook table describes it. */
 #pragma once
 
 #include "core/diagnose/facts.h"
@@ -65,19 +65,21 @@ typedef struct cg_call {
     union {
         const void *config; /* of a launch: its layer's CUlaunchConfig or cudaLaunchConfig_t */
         const CUmemAllocationProp *properties; /* of an allocation */
+        const struct cg_driver_call *wrappers; /* for a lookup to hand out */
     };
     const char *address;
     const void *image;
     const char *path;
     size_t bytes;
     cg_handle_kind out_kind;
+    bool has_no_status; /* it returns a pointer, or nothing */
     bool is_pooled;
     bool blocks;   /* it is a copy that has finished when it returns */
     bool is_async; /* it is a copy or fill that the host does not wait for */
     const int *ordinal;
     cg_launch_shape shape;
 
-    /* Kept between enter and leave. */
+    /* Kept while the call is in progress. */
     struct cg_thread *thread;
     struct cg_call *outer; /* the hooked call that made this one */
     struct cg_kernel *launched;
@@ -86,11 +88,16 @@ typedef struct cg_call {
         struct cg_snapshot *snapshot;
         struct cg_context *ending; /* that it resets or destroys */
     };
-    uint64_t sequence;
+    union {
+        uint64_t sequence;
+        uint64_t capture; /* that it ends */
+    };
     uint32_t graph; /* what a replay runs: see graphs.h */
     unsigned faults_before;
     int plan;
-    bool was_quiet; /* the real call has been made already: see passage.h */
+    int status; /* for the program: the real call's, or the fault that a wait for it saw */
+    bool faulted_in_wait; /* it launched work, and the fault came while that was waited for */
+    bool took_fast_path;  /* the real call has been made already */
 } cg_call;
 
 CG_INLINE bool cg_starts_cuda(cg_role role) {
@@ -105,17 +112,3 @@ CG_INLINE bool cg_launches(cg_role role) {
 CG_INLINE bool cg_submits_work(cg_role role) {
     return cg_launches(role) || role == CG_ROLE_COPY;
 }
-
-/* Whether the call leaves the GPU work that may fault after it has returned. */
-CG_INLINE bool cg_queues_work(cg_role role, bool is_async) {
-    return cg_launches(role) || (role == CG_ROLE_COPY && is_async);
-}
-
-/* These surround the real call. Leave returns the status for the program: the real one, or the
- * fault of the kernel that it launched. Both keep errno. */
-void cg_call_enter(cg_call *call);
-int cg_call_leave(cg_call *call, int status);
-
-/* In their place, for queued work that is not quiet and not inside another hooked call. */
-void cg_launch_enter(cg_call *call, struct cg_thread *thread);
-int cg_launch_leave(cg_call *call, int status);

@@ -31,9 +31,10 @@ void cg_before_event_record(cg_call *call) {
     cg_lock_release(&lock);
 }
 
-void cg_after_event_record(const cg_call *call, bool succeeded) {
+void cg_after_event_record(cg_call *call) {
     if (!call->sequence)
         return;
+    bool succeeded = call->status == CUDA_SUCCESS;
     cg_stream stream = cg_stream_of(call);
     bool is_captured = succeeded && cg_capture_of(call, stream.handle);
     cg_stream_record *record =
@@ -63,7 +64,7 @@ void cg_before_event_wait(cg_call *call) {
     call->sequence = look_up(call->handle).sequence;
 }
 
-void cg_after_event_wait(const cg_call *call) {
+void cg_after_event_wait(cg_call *call) {
     event awaited = call->sequence ? look_up(call->handle) : (event){0};
     /* If it was recorded again meanwhile, the call may have meant either point. */
     if (!awaited.stream || awaited.sequence != call->sequence)

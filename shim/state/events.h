@@ -5,11 +5,11 @@
 #include "state/call.h"
 
 void cg_before_event_record(cg_call *call);
-void cg_after_event_record(const cg_call *call, bool succeeded);
+void cg_after_event_record(cg_call *call);
 
 /* These are for the host's waits, and for a stream's. */
 void cg_before_event_wait(cg_call *call);
-void cg_after_event_wait(const cg_call *call);
+void cg_after_event_wait(cg_call *call);
 
 void cg_forget_event(const void *event);
 

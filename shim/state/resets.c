@@ -20,7 +20,7 @@ static bool is_still_active(const cg_call *release) {
            active;
 }
 
-void cg_after_reset(const cg_call *call) {
+void cg_after_reset(cg_call *call) {
     if (call->hook->role == CG_ROLE_RELEASE && is_still_active(call))
         return;
     /* Its work runs on in the primary context, where it may yet fault. */

@@ -5,4 +5,4 @@
 #include "state/call.h"
 
 void cg_before_reset(cg_call *call);
-void cg_after_reset(const cg_call *call);
+void cg_after_reset(cg_call *call);

@@ -8,8 +8,12 @@
 /* Not dladdr, which would hide a change to dlerror(). */
 static int is_shim_at(struct dl_phdr_info *module, size_t size, void *address) {
     (void)size;
-    return strstr(module->dlpi_name, "libcudaguard") &&
-           (uintptr_t)address - module->dlpi_addr < 1 << 19;
+    for (int i = 0; strstr(module->dlpi_name, "libcudaguard") && i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if ((uintptr_t)address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return 1;
+    }
+    return 0;
 }
 
 static int answer(int *out, void *caller) {
