@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "core/diagnose/errors.h"
+#include "core/pytorch/modules.h"
 #include "errors/pytest.h"
+#include "state/callsite_cache.h"
 #include "state/control.h"
 #include "state/kernels.h"
 #include "state/start.h"
@@ -62,9 +64,8 @@ static void ask_about_memory(const cg_call *call, cg_failure *failure) {
     }
     if (memory->is_host || !cg_current_context(&failure->driver))
         return;
-    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF");
     memory->allocator_settings =
-        cg_arena_copy(&failure->finding->arena, settings ? settings : getenv("PYTORCH_ALLOC_CONF"));
+        cg_arena_copy(&failure->finding->arena, cg_pytorch_allocator_settings());
     cg_count_allocations(call, memory, &failure->holders);
     ask_about_free_memory(call->thread, failure);
 }
@@ -155,7 +156,9 @@ cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlie
     failure->facts.code = code;
     failure->driver = *cg_driver_of(call);
     failure->driver_log = earlier ? NULL : cg_copy_driver_log(&failure->driver);
-    failure->backtrace = earlier ? earlier : cg_backtrace_of_call(call);
+    failure->backtrace = earlier              ? earlier
+                         : cg_is_sticky(code) ? cg_backtrace_of_fault(call)
+                                              : cg_backtrace_of_call(call);
     copy_from_call(call, failure);
     ask_driver(call, failure);
     return failure;

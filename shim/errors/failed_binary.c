@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/diagnose/architectures.h"
+#include "core/pytorch/modules.h"
 #include "core/stack/symbols.h"
 
 static void read_file(const char *path, cg_code *code) {
@@ -26,7 +27,7 @@ void cg_describe_failed_binary(cg_failure *failure) {
         if (!cg_read_loaded_image(image, code))
             binary.archs = code->all;
         binary.file = cg_module_path(arena, image);
-        binary.uses_torch = cg_module_at(image, &module) && cg_module_needs(&module, "libc10.so");
+        binary.uses_torch = cg_module_at(image, &module) && cg_module_uses_pytorch(&module);
     } else if (failure->path || failure->hook->driver_layer) {
         /* A static runtime is linked into the same file as its kernels. */
         binary.file = failure->path ? cg_arena_copy(arena, failure->path)

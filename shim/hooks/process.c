@@ -13,6 +13,7 @@
 #include "errors/device_fault.h"
 #include "errors/findings.h"
 #include "errors/reporter.h"
+#include "launch/pinning.h"
 #include "state/allocations.h"
 #include "state/control.h"
 #include "state/events.h"

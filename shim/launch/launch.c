@@ -4,6 +4,7 @@
 #include "core/probe/stream_poll.h"
 #include "errors/assertion_capture.h"
 #include "errors/device_fault.h"
+#include "launch/pinning.h"
 #include "launch/snapshot.h"
 #include "state/control.h"
 #include "state/graphs.h"

@@ -3,6 +3,7 @@
 #include "core/base/lock.h"
 #include "core/base/pointer_map.h"
 #include "core/stack/user_frame.h"
+#include "state/callsite_cache.h"
 #include "state/control.h"
 
 #define MIN_BYTES_FOR_BACKTRACE (1 << 20) /* a trace costs more than a small allocation does */

@@ -1,6 +1,7 @@
 #include "state/callsite_cache.h"
 
 #include "core/journal/backtraces.h"
+#include "core/stack/libunwind.h"
 #include "core/stack/python.h"
 #include "state/kernels.h"
 
@@ -29,11 +30,20 @@ static cg_item write_site(const cg_call *call, const cg_backtrace *backtrace, cg
     return cg_intern(&site, sizeof site);
 }
 
+cg_backtrace *cg_backtrace_of_call(const cg_call *call) {
+    cg_return *returns = call->thread->returns;
+    return cg_capture_backtrace(returns, cg_unwind(returns));
+}
+
+cg_backtrace *cg_backtrace_of_fault(const cg_call *call) {
+    cg_return *returns = call->thread->returns;
+    return cg_capture_backtrace(returns, cg_unwind_fault(returns));
+}
+
 cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault) {
     if (!saw_fault && cg_journal_is_nearly_full())
         return 0;
-    cg_return *returns = call->thread->returns;
-    cg_backtrace *backtrace = cg_capture_backtrace(returns, cg_unwind(returns));
+    cg_backtrace *backtrace = saw_fault ? cg_backtrace_of_fault(call) : cg_backtrace_of_call(call);
     cg_item checked = values.state ? cg_intern(&values, sizeof values) : 0;
     cg_item site = backtrace ? write_site(call, backtrace, checked, saw_fault) : 0;
     cg_release_backtrace(backtrace);

@@ -13,6 +13,11 @@
  * call. NULL if there is no room. */
 cg_cached_site *cg_site_of_call(const cg_call *call, uint32_t stream);
 
+/* The calling thread's whole backtrace, with no cache. NULL if memory has run out. The second is
+ * for a call that gave a device fault. */
+cg_backtrace *cg_backtrace_of_call(const cg_call *call);
+cg_backtrace *cg_backtrace_of_fault(const cg_call *call);
+
 /* For a launch that faulted or is slow: with whole stacks, and the values that it checks. Returns 0
  * if there is no room. */
 cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault);

@@ -51,11 +51,6 @@ const char *cg_label_at(cg_arena *arena, uint64_t sequence) {
     return text[0] ? cg_arena_copy(arena, text) : NULL;
 }
 
-cg_backtrace *cg_backtrace_of_call(const cg_call *call) {
-    cg_return *returns = call->thread->returns;
-    return cg_capture_backtrace(returns, cg_unwind(returns));
-}
-
 void cg_control_after_fork(void) {
     if (cg_lock_reset(&label_lock))
         label_count = 0;

@@ -23,7 +23,4 @@ void cg_set_label(const char *label);
  * come since. */
 const char *cg_label_at(cg_arena *arena, uint64_t sequence);
 
-/* A trace of the calling thread. May be NULL. */
-cg_backtrace *cg_backtrace_of_call(const cg_call *call);
-
 void cg_control_after_fork(void);

@@ -1,11 +1,12 @@
-/* A context's pinned memory, into which values are copied. A copy to pageable memory would wait for
- * other work with no bound. Pinning may wait for running kernels too, so it is done while there are
- * none, as before the context's first launch. Thread-safe. */
+/* A context's buffer of pinned memory, into which values are copied. A copy to pageable memory
+ * could wait for other work with no bound. Thread-safe. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "state/call.h"
+#include "core/base/common.h"
+
+enum { CG_PIN_UNDECIDED, CG_PIN_NOT_NEEDED_YET, CG_PIN_NEEDED, CG_PIN_DONE, CG_PIN_REFUSED };
 
 /* Zeroed, it has not been pinned. */
 typedef struct {
@@ -13,13 +14,6 @@ typedef struct {
     char *memory;
     _Atomic uint64_t taken; /* a bit for each 64th of it */
 } cg_pinned;
-
-/* Call before each launch in sync mode. Pins the memory of the thread's context if it will be
- * needed, and now is a safe time. */
-void cg_pin_if_idle(const cg_call *launch);
-
-/* Call with a launch in flight, before its real call: it must not start during the pinning. */
-void cg_await_pinning(void);
 
 /* How many bytes each context has. */
 size_t cg_pinned_size(void);
@@ -30,5 +24,3 @@ void cg_return_pinned(cg_pinned *pinned, uint64_t taken);
 
 /* A reset has undone the pinning. */
 void cg_forget_pinning(cg_pinned *pinned);
-
-void cg_pinning_after_fork(void);

@@ -1,6 +1,7 @@
 #include "state/streams.h"
 
 #include <errno.h>
+#include <pthread.h>
 
 #include "core/base/lock.h"
 #include "core/base/worker_thread.h"
@@ -100,7 +101,7 @@ static void close_peers(const cg_stream_record *stream, uint64_t sequence) {
 }
 
 static void review_pending_state(void) {
-    uintptr_t own_mark = (uintptr_t)&cg_current_thread;
+    uintptr_t own_mark = (uintptr_t)pthread_self();
     cg_pending_state = own_mark;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if (cg_is_pending(cg_marks_of(one), one->latest))

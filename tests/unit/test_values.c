@@ -1,3 +1,4 @@
+#include "core/pytorch/operands.h"
 #include "unit.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What a host copy of an operand holds. */
 #pragma once
 
-#include "core/pytorch/operands.h"
+#include "core/probe/operand.h"
 
 /* long double holds every 64-bit integer exactly, on both platforms. */
 typedef long double cg_value;

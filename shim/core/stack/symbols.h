@@ -3,6 +3,7 @@
 
 #include "core/loader/modules.h"
 #include "core/report/finding.h"
+#include "core/stack/demangle.h"
 
 typedef struct {
     const char *module;
@@ -19,12 +20,5 @@ cg_code_place cg_start_of_module(cg_arena *arena, const cg_module *module);
 cg_stack cg_symbolize(cg_arena *arena, const cg_code_place *places, size_t count,
                       bool (*wants_lines)(const char *module));
 
-/* A demangled copy of the name, or a plain copy if it cannot be demangled. NULL gives NULL. */
-const char *cg_demangle(cg_arena *arena, const char *name);
-
 /* The file that the address was loaded from, or NULL. */
 const char *cg_module_path(cg_arena *arena, const void *address);
-
-/* Loads the C++ library if the process has none. Only for a process that has lost its GPU: a
- * healthy one might later need a newer version than this finds. */
-void cg_load_demangler(void);

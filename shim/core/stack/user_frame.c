@@ -1,6 +1,7 @@
 #include "core/stack/user_frame.h"
 
 #include "core/base/settings.h"
+#include "core/pytorch/autograd.h"
 #include "core/pytorch/compiled.h"
 #include "core/report/names.h"
 #include "core/stack/dwarf.h"
@@ -11,19 +12,6 @@
 #include "core/stack/tail_calls.h"
 
 #define FRAMEWORK_ROWS 3
-
-/* Frames that say nothing about which operation was running. */
-static const char *const dispatch_prefixes[] = {"c10::",
-                                                "at::_ops::",
-                                                "at::redispatch::",
-                                                "at::wrapper_",
-                                                "torch::autograd::VariableType",
-                                                "torch::autograd::Engine",
-                                                "torch::autograd::Node",
-                                                "torch::autograd::python",
-                                                "torch::ADInplaceOrView",
-                                                "at::cuda::CUDAKernelLaunch",
-                                                NULL};
 
 typedef struct {
     const cg_frame *user;      /* the innermost of the user's frames */
@@ -110,36 +98,12 @@ static const cg_frame *pick_native(cg_stack *stack, const char *kernel) {
             frame->folded = origin == CG_RUNTIME_CODE || framework_rows == FRAMEWORK_ROWS ||
                             !name.text[0] || cg_equal(name.text, last_shown.text) ||
                             cg_ends_with(name.text, "operator()") ||
-                            cg_any(cg_starts_with, name.text, dispatch_prefixes);
+                            cg_is_dispatcher_function(name.text);
             framework_rows += !frame->folded;
         }
         last_shown = frame->folded ? last_shown : name;
     }
     return with_line ? with_line : with_name ? with_name : any;
-}
-
-static bool is_in_backward(const cg_stack *native) {
-    for (size_t i = 0; i < native->count; i++)
-        if (cg_starts_with(cg_qualified_name(native->frames[i].function).text,
-                           "torch::autograd::Engine::"))
-            return true;
-    return false;
-}
-
-static void name_backward_op(cg_finding *finding) {
-    for (size_t i = 0; i < finding->native.count; i++) {
-        cg_name name = cg_qualified_name(finding->native.frames[i].function);
-        if (!cg_starts_with(name.text, "torch::autograd::") || !cg_ends_with(name.text, "::apply"))
-            continue;
-        *strrchr(name.text, ':') = '\0';
-        *strrchr(name.text, ':') = '\0';
-        const char *op = strrchr(name.text, ':') + 1;
-        if (cg_equal(op, "PyNode") || cg_equal(op, "CppNode"))
-            return; /* a custom function, whose own frames name it */
-        cg_add_string(finding, "backward_op", op);
-        cg_add_detail(finding, "op", "%s, in the backward pass", op);
-        return;
-    }
 }
 
 /* Where frames may be missing: after the outermost launch stub, or else before the first frame. */
@@ -269,14 +233,13 @@ void cg_locate(cg_finding *finding, const cg_backtrace *backtrace, bool with_nat
     bool knows_all_jumps = !with_native_lines || restore_tail_call(finding, &native, &jumps);
     picks python = pick_python(&finding->python);
 
-    if (is_in_backward(&finding->native)) {
+    if (cg_is_in_backward(&finding->native)) {
         finding->waiting = copy_stack(arena, &backtrace->waiting);
         picks waiting = pick_python(&finding->waiting);
-        name_backward_op(finding);
+        cg_name_backward_op(finding);
         if (!python.user && waiting.user) {
             python = waiting;
-            cg_add_note(finding, "This is the call of backward(), not the forward line. To find "
-                                 "that, run under torch.autograd.set_detect_anomaly(True).");
+            cg_note_backward_site(finding);
         }
     }
     if (native && (native->file || !python.user)) {
@@ -340,8 +303,7 @@ cg_frame cg_rough_site_of(cg_arena *arena, const cg_backtrace *backtrace) {
 static bool is_decided_by_python(const cg_backtrace *backtrace) {
     bool is_in_autograd = false;
     for (size_t i = 0; i < backtrace->call_count && backtrace->waiting.count; i++)
-        is_in_autograd |=
-            cg_starts_with(cg_base_name(backtrace->calls[i].module), "libtorch_python");
+        is_in_autograd |= cg_module_runs_autograd(backtrace->calls[i].module);
     return (backtrace->python.count || is_in_autograd) && !find_users_call(backtrace);
 }
 

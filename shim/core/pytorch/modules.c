@@ -1,0 +1,21 @@
+#include "core/pytorch/modules.h"
+
+#include <stdlib.h>
+
+static bool is_libtorch(const cg_module *module, void *unused) {
+    (void)unused;
+    return cg_starts_with(cg_module_name(module), "libtorch");
+}
+
+bool cg_pytorch_is_loaded(void) {
+    return cg_find_module(is_libtorch, NULL, NULL);
+}
+
+bool cg_module_uses_pytorch(const cg_module *module) {
+    return cg_module_needs(module, "libc10.so");
+}
+
+const char *cg_pytorch_allocator_settings(void) {
+    const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF");
+    return settings ? settings : getenv("PYTORCH_ALLOC_CONF");
+}
