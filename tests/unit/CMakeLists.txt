@@ -5,11 +5,17 @@ if(NOT CMOCKA_LIBRARY)
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+# The layers below the hooks. The hooks themselves would intercept the tests' own calls.
+set(shim ${PROJECT_SOURCE_DIR}/shim)
+file(GLOB layers CONFIGURE_DEPENDS ${shim}/errors/*.c ${shim}/state/*.c)
+add_library(shim_layers STATIC ${layers} fake_driver.c)
+target_link_libraries(shim_layers PUBLIC cudaguard_core)
+
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} cudaguard_core ${CMOCKA_LIBRARY})
+  target_link_libraries(${name} shim_layers ${CMOCKA_LIBRARY})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
@@ -17,3 +23,6 @@ add_library(abi OBJECT abi.cpp)
 target_include_directories(abi PRIVATE ${PROJECT_SOURCE_DIR}/shim)
 target_include_directories(abi SYSTEM PRIVATE ${CUDA_INCLUDE})
 target_compile_options(abi PRIVATE -Wno-deprecated-declarations)
+
+# These start each test as a forked child does, by abandoning the tables of the one before.
+set_tests_properties(test_blame test_journal test_state PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
