@@ -45,10 +45,13 @@ static uint64_t key_of(const cg_call *call, int code) {
 
 static void note_failure(const cg_call *call, int code) {
     cg_error_kind kind = cg_error_of(code)->kind;
+    bool may_be_refusal =
+        cg_submits_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
     cg_attempt attempt = {.key = key_of(call, code),
                           .thread = call->thread->serial,
                           .hook = call->hook,
-                          .is_allocation = allocates(call->hook->role) && kind == CG_KIND_MEMORY};
+                          .is_allocation = allocates(call->hook->role) && kind == CG_KIND_MEMORY,
+                          .may_be_refusal = may_be_refusal};
     cg_backtrace *earlier = NULL;
     cg_note_change change = cg_renew_note(attempt, &earlier);
     /* The figures of a failed allocation change, so each gets facts of its own. */
@@ -57,8 +60,6 @@ static void note_failure(const cg_call *call, int code) {
         if (failure)
             cg_add_note_of(attempt, failure);
     }
-    bool may_be_refusal =
-        cg_submits_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
     if (change == CG_NEW_NOTE && may_be_refusal)
         cg_report_now();
     else

@@ -125,7 +125,8 @@ bool cg_take_notes(cg_notes *copy) {
     for (size_t i = 0; i < notes.count; i++) {
         copy->list[i] = notes.list[i];
         /* The facts of a dropped one are not worth examining, unless it comes back. */
-        (notes.list[i].is_dropped ? copy : &notes)->list[i].failure = NULL;
+        bool can_wait = notes.list[i].is_dropped && !notes.list[i].attempt.may_be_refusal;
+        (can_wait ? copy : &notes)->list[i].failure = NULL;
     }
     cg_lock_release(&lock);
     qsort(copy->list, copy->count, sizeof *copy->list, oldest_first);

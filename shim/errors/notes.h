@@ -13,6 +13,7 @@ typedef struct {
     uint64_t thread;
     const cg_hook *hook;
     bool is_allocation;
+    bool may_be_refusal; /* then it may be an error, whatever succeeds afterwards */
 } cg_attempt;
 
 typedef struct {
