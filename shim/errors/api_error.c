@@ -24,7 +24,7 @@ static bool is_harmless(const cg_call *call, int code) {
            (role == CG_ROLE_NAME && code == CUDA_ERROR_NOT_FOUND);
 }
 
-static uint64_t key_of_place(const cg_call *call) {
+static uint64_t key_of_call_site(const cg_call *call) {
     const cg_cached_site *known = cg_cuda_has_started ? cg_site_of_call(call, 0) : NULL;
     if (known)
         return known->site;
@@ -40,7 +40,7 @@ static uint64_t key_of(const cg_call *call, int code) {
         start_failure = code;
     bool is_anywhere = (cg_error_of(code)->kind == CG_KIND_START || code == start_failure) &&
                        code != CUDA_ERROR_INVALID_DEVICE;
-    return cg_mix(cg_mix(CG_HASH_SEED, (uint64_t)code), is_anywhere ? 0 : key_of_place(call));
+    return cg_mix(cg_mix(CG_HASH_SEED, (uint64_t)code), is_anywhere ? 0 : key_of_call_site(call));
 }
 
 static void note_failure(const cg_call *call, int code) {

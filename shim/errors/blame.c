@@ -33,7 +33,7 @@ static void advise_sync_mode(cg_finding *finding, const char *purpose) {
     cg_buffer_free(&command);
 }
 
-static void explain_doubt(const cg_suspect_list *all, cg_finding *finding) {
+static void explain_uncertainty(const cg_suspect_list *all, cg_finding *finding) {
     if (all->has_skipped)
         cg_add_note(finding, "Some launches were not recorded, and any of them may be the cause. "
                              "To see each, run in sync mode, without CUDAGUARD_SYNC_AFTER or "
@@ -96,7 +96,7 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
     return finding;
 }
 
-static cg_finding *blame_nobody(cg_failure *failure) {
+static cg_finding *blame_no_launch(cg_failure *failure) {
     return cg_make_finding(failure, failure->backtrace, CG_NOTICED);
 }
 
@@ -113,7 +113,7 @@ static void find_lost_contexts(const cg_failure *failure, cg_lost_contexts *lost
     for (size_t i = 0; i < CG_MAX_CONTEXTS; i++) {
         const cg_context *one = &cg_contexts[i];
         void *handle = one->handle;
-        bool is_cleared = one->fault && (failure->has_outlived_faults || !failure->context);
+        bool is_cleared = one->fault && (failure->has_survived_faults || !failure->context);
         lost->has[i] =
             one == failure->context ||
             (!is_cleared && (!handle || has_error(&failure->driver, handle, failure->facts.code)));
@@ -125,12 +125,12 @@ cg_finding *cg_blame(cg_failure *failure) {
     find_lost_contexts(failure, &lost);
     cg_suspect_list *all = cg_find_suspects(&failure->facts, &lost, &failure->finding->arena);
     if (!all)
-        return blame_nobody(failure);
+        return blame_no_launch(failure);
     bool has_suspect = all->count > 0 && all->suspects[0].backtrace;
-    cg_finding *finding = has_suspect ? blame_best(failure, all) : blame_nobody(failure);
+    cg_finding *finding = has_suspect ? blame_best(failure, all) : blame_no_launch(failure);
     all->has_dropped |= !has_suspect && all->count > 0;
     if (all->count != 1 || all->has_skipped || all->has_dropped)
-        explain_doubt(all, finding);
+        explain_uncertainty(all, finding);
     cg_free_suspects(all);
     return finding;
 }

@@ -10,9 +10,9 @@
 #include "state/kernels.h"
 #include "state/start.h"
 
-#define FIGURES_LAST (10 * CG_MILLISECOND)
+#define MEMORY_INFO_LIFETIME (10 * CG_MILLISECOND)
 
-static void ask_about_start(const cg_call *call, cg_failure *failure) {
+static void collect_start_facts(const cg_call *call, cg_failure *failure) {
     cg_facts *facts = &failure->facts;
     facts->forked = cg_forked_after_start();
     facts->driver_path = cg_driver_path();
@@ -29,7 +29,7 @@ static void ask_about_start(const cg_call *call, cg_failure *failure) {
     facts->ordinal = call->ordinal ? *call->ordinal : 0;
 }
 
-static void ask_about_gpu(cg_thread *thread, cg_failure *failure) {
+static void collect_gpu_facts(cg_thread *thread, cg_failure *failure) {
     int ordinal = failure->context->gpu;
     if (!thread->failed_gpu.known || thread->failed_gpu.ordinal != ordinal)
         thread->failed_gpu = cg_probe_gpu(&failure->driver, ordinal);
@@ -37,12 +37,12 @@ static void ask_about_gpu(cg_thread *thread, cg_failure *failure) {
 }
 
 /* The driver is slow to give its figures, so a loop of failures asks only now and then. */
-static void ask_about_free_memory(cg_thread *thread, cg_failure *failure) {
+static void collect_free_memory(cg_thread *thread, cg_failure *failure) {
     cg_memory_facts *memory = &failure->facts.memory;
     cg_memory_figures *known = &thread->failed_memory;
     uint64_t now = cg_now();
     if (known->context != failure->context || known->held != memory->held ||
-        now - known->time > FIGURES_LAST) {
+        now - known->time > MEMORY_INFO_LIFETIME) {
         *known = (cg_memory_figures){failure->context, now, memory->held};
         if (!CG_DRIVER_OK(&failure->driver, cuMemGetInfo_v2, &known->free, &known->total))
             known->free = known->total = 0;
@@ -51,7 +51,7 @@ static void ask_about_free_memory(cg_thread *thread, cg_failure *failure) {
     memory->total = known->total;
 }
 
-static void ask_about_memory(const cg_call *call, cg_failure *failure) {
+static void collect_memory_facts(const cg_call *call, cg_failure *failure) {
     cg_memory_facts *memory = &failure->facts.memory;
     cg_context *owner = cg_owner_of_memory(call);
     memory->is_host = call->hook->role == CG_ROLE_PIN || !owner;
@@ -59,7 +59,7 @@ static void ask_about_memory(const cg_call *call, cg_failure *failure) {
     /* The driver gives figures only for the current context's GPU. */
     if (owner && owner != failure->context) {
         failure->context = owner;
-        ask_about_gpu(call->thread, failure);
+        collect_gpu_facts(call->thread, failure);
         return;
     }
     if (memory->is_host || !cg_current_context(&failure->driver))
@@ -67,7 +67,7 @@ static void ask_about_memory(const cg_call *call, cg_failure *failure) {
     memory->allocator_settings =
         cg_arena_copy(&failure->finding->arena, cg_pytorch_allocator_settings());
     cg_count_allocations(call, memory, &failure->holders);
-    ask_about_free_memory(call->thread, failure);
+    collect_free_memory(call->thread, failure);
 }
 
 static dim3 cluster_of_driver_launch(const CUlaunchConfig *config) {
@@ -88,7 +88,7 @@ static dim3 cluster_of_runtime_launch(const cudaLaunchConfig_t *config) {
     return (dim3){0};
 }
 
-static void ask_about_launch(const cg_call *call, cg_failure *failure) {
+static void collect_launch_facts(const cg_call *call, cg_failure *failure) {
     cg_facts *facts = &failure->facts;
     const void *function = call->driver_function;
     facts->kernel_limits = cg_probe_kernel(&failure->driver, function, cg_kind_of_handle(function),
@@ -112,16 +112,16 @@ static __attribute__((noinline)) void ask_driver(const cg_call *call, cg_failure
     if (!CG_DRIVER_OK(&failure->driver, cuDriverGetVersion, &facts->driver_version))
         facts->driver_version = 0;
     if (kind == CG_KIND_START || (facts->at_start && kind == CG_KIND_OTHER)) {
-        ask_about_start(call, failure);
+        collect_start_facts(call, failure);
         return;
     }
     CUstreamCaptureMode mode = cg_relax_capture_mode(&failure->driver);
     failure->context = cg_current_record(call->thread);
-    ask_about_gpu(call->thread, failure);
+    collect_gpu_facts(call->thread, failure);
     if (kind == CG_KIND_MEMORY)
-        ask_about_memory(call, failure);
+        collect_memory_facts(call, failure);
     else if (kind == CG_KIND_OTHER)
-        ask_about_launch(call, failure);
+        collect_launch_facts(call, failure);
     cg_restore_capture_mode(&failure->driver, mode);
 }
 

@@ -1,5 +1,5 @@
 /* The raw facts about a failed call, which only its own thread can gather, and only at once. The
- * reporter thread makes a finding of them: see examine.h. */
+ * reporter thread makes a finding of them: see make_finding.h. */
 #pragma once
 
 #include "core/probe/process.h"
@@ -18,7 +18,7 @@ typedef struct {
     const char *label;
     cg_backtrace *backtrace;  /* may be NULL */
     cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
-    bool has_outlived_faults; /* the context worked after the earlier ones */
+    bool has_survived_faults; /* the context worked after the earlier ones */
     cg_holders holders;
     cg_driver driver;
     cg_process process;
@@ -26,7 +26,7 @@ typedef struct {
     char *driver_log;
 } cg_failure;
 
-/* `earlier` is the trace of an earlier failure from the same place, or NULL. Takes over that
+/* `earlier` is the backtrace of an earlier failure from the same place, or NULL. Takes over that
  * reference. Returns NULL if memory has run out. */
 cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlier);
 

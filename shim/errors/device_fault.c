@@ -23,11 +23,11 @@ static int latest_code;
 static atomic_int reports_in_progress;
 
 void cg_note_context_works(const cg_call *call, cg_context *context) {
-    if (!context || call->faults_before <= context->outlived)
+    if (!context || call->faults_before <= context->faults_survived)
         return;
     if (context->was_reset)
         context->fault = 0;
-    context->outlived = call->faults_before;
+    context->faults_survived = call->faults_before;
 }
 
 /* A context may only be repeating an earlier fault: its own, after a reset that did not cure it, or
@@ -37,7 +37,7 @@ static bool is_new_fault(const cg_context *context, int code) {
         return code != latest_code;
     if (context->fault)
         return context->was_reset && code != context->fault;
-    return code != latest_code || context->outlived == cg_fault_count ||
+    return code != latest_code || context->faults_survived == cg_fault_count ||
            cg_has_pending_work(context);
 }
 
@@ -133,14 +133,14 @@ void cg_handle_device_fault(const cg_call *call, int code, bool waited) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     cg_context *context = find_lost_context(call, waited);
-    bool is_independent = context && context->outlived == cg_fault_count;
+    bool is_independent = context && context->faults_survived == cg_fault_count;
     bool reports = claim_report(context, code);
     cg_failure *failure = reports ? cg_collect_facts(call, code, NULL) : NULL;
     if (waited || (reports && code == CUDA_ERROR_ASSERT && !has_flushed_assertion(call)))
         synchronize(call, waited);
     if (failure) {
         failure->context = context;
-        failure->has_outlived_faults = is_independent;
+        failure->has_survived_faults = is_independent;
     }
     if (reports) {
         cg_own_journal()->has_faulted = true;

@@ -4,8 +4,8 @@
 #include "state/contexts.h"
 
 /* A sticky error came out of this call, or of the shim's poll before or after it. If the call is a
- * launch that was `waited` for, it is already among the open launches, and this makes sure that the
- * program's runtime has the error too. The calling thread must have no launch in flight. */
+ * launch that was `waited` for, it is already among the pending launches, and this makes sure that
+ * the program's runtime has the error too. The calling thread must have no launch in flight. */
 void cg_handle_device_fault(const cg_call *call, int code, bool waited);
 
 extern atomic_uint cg_fault_count;

@@ -3,5 +3,5 @@
 
 #include "errors/collect_facts.h"
 
-/* Fills in the inquiry's binary, given its GPU and driver. */
+/* Fills in the failure's binary, given its GPU and driver. */
 void cg_describe_failed_binary(cg_failure *failure);

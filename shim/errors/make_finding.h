@@ -1,4 +1,4 @@
-/* Makes a finding of an inquiry. This reads files and needs much stack, so it is for the reporter
+/* Makes a finding of a failure. This reads files and needs much stack, so it is for the reporter
  * thread alone. */
 #pragma once
 
@@ -11,8 +11,8 @@
 /* Adds the facts that the failed call's thread had no time for. */
 void cg_complete_facts(cg_failure *failure);
 
-/* Diagnoses the facts, and takes the finding from the inquiry. It is located at the trace, which
- * may be NULL. */
+/* Diagnoses the facts, and takes the finding from the failure. It is located at the backtrace,
+ * which may be NULL. */
 cg_finding *cg_make_finding(cg_failure *failure, const cg_backtrace *backtrace,
                             cg_certainty certainty);
 

@@ -37,7 +37,7 @@ static size_t take_own_entries(cg_gpu_users *all, const cg_failure *failure, siz
     return taken;
 }
 
-static void divide(cg_memory_facts *memory) {
+static void compute_others_share(cg_memory_facts *memory) {
     size_t used = memory->total - memory->free;
     memory->others = used > memory->held ? used - memory->held : 0;
     memory->knows_others = !memory->held_is_partial || memory->others <= memory->total / 10;
@@ -46,7 +46,7 @@ static void divide(cg_memory_facts *memory) {
 void cg_describe_memory_users(cg_failure *failure) {
     cg_arena *arena = &failure->finding->arena;
     cg_memory_facts *memory = &failure->facts.memory;
-    divide(memory);
+    compute_others_share(memory);
     /* Starting NVML is slow, and pointless where little is unaccounted for. */
     bool matters = memory->others > memory->total / 10;
     cg_gpu_users *all = matters ? cg_arena_alloc(arena, sizeof *all) : NULL;
@@ -58,7 +58,7 @@ void cg_describe_memory_users(cg_failure *failure) {
     if (take_own_entries(all, failure, &own_bytes) == 1 && own_bytes && own_bytes >= memory->held) {
         memory->held = own_bytes;
         memory->held_is_partial = false;
-        divide(memory);
+        compute_others_share(memory);
     }
     memory->other_processes = all->users;
     memory->other_count = all->count;

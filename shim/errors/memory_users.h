@@ -3,5 +3,5 @@
 
 #include "errors/collect_facts.h"
 
-/* Fills in the inquiry's memory facts, given its own figures. For the reporter thread. */
+/* Fills in the failure's memory facts, given its own figures. For the reporter thread. */
 void cg_describe_memory_users(cg_failure *failure);

@@ -38,10 +38,10 @@ typedef enum {
 } cg_note_change;
 
 /* Makes the note of this key fresh again. CG_NEW_NOTE says that there is none. For an allocation,
- * also gives a reference to its trace. */
+ * also gives a reference to its backtrace. */
 cg_note_change cg_renew_note(cg_attempt attempt, cg_backtrace **backtrace);
 
-/* Takes over the inquiry. It replaces the facts of a note with the same key. */
+/* Takes over the failure. It replaces the facts of a note with the same key. */
 void cg_add_note_of(cg_attempt attempt, cg_failure *failure);
 
 extern atomic_int cg_fresh_notes;
@@ -59,8 +59,8 @@ typedef struct {
     size_t count;
 } cg_notes;
 
-/* Copies the notes, oldest first, and hands over the inquiries of those that may yet matter.
- * Returns false if the table stays locked, as it does if a signal handler has called exit(). */
+/* Copies the notes, oldest first, and hands over the failures of those that may yet matter. Returns
+ * false if the table stays locked, as it does if a signal handler has called exit(). */
 bool cg_take_notes(cg_notes *copy);
 
 /* The failure was reported as an error, so it is no note, and its repeats are ignored. */

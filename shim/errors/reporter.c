@@ -8,12 +8,12 @@
 #include "errors/make_finding.h"
 #include "state/start.h"
 
-#define MIN_REST (20 * CG_MILLISECOND)
-#define REST_FOR_WORK 10     /* so it uses a tenth of a processor at most */
-#define TIME_FOR_WAITING 100 /* so waits for repeats cost a job 1% at most */
+#define MIN_SLEEP (20 * CG_MILLISECOND)
+#define SLEEP_TO_WORK_RATIO 10 /* so it uses a tenth of a processor at most */
+#define RUN_TO_WAIT_RATIO 100  /* so waits for repeats cost a job 1% at most */
 #define EXIT_TIMEOUT (2 * CG_SECOND)
 
-static atomic_bool is_running, has_work, is_working, must_hurry;
+static atomic_bool is_running, has_work, is_working, is_exiting;
 static atomic_int reporting_process;
 static _Atomic uint64_t next_wait;
 
@@ -30,8 +30,8 @@ static void *keep_updating(void *unused) {
             has_work = false;
             cg_update_findings();
             is_working = false;
-            uint64_t end = cg_now() + MIN_REST + (cg_now() - start) * REST_FOR_WORK;
-            while (!must_hurry && cg_now() < end)
+            uint64_t end = cg_now() + MIN_SLEEP + (cg_now() - start) * SLEEP_TO_WORK_RATIO;
+            while (!is_exiting && cg_now() < end)
                 cg_sleep(5 * CG_MILLISECOND);
         }
         is_running = false;
@@ -74,13 +74,13 @@ void cg_report_change(cg_note_change change) {
     uint64_t start = cg_now();
     cg_run_on_worker_thread(update, NULL, CG_REPORT_TIMEOUT);
     if (change == CG_CHANGED_AGAIN)
-        next_wait = cg_now() + (cg_now() - start) * TIME_FOR_WAITING;
+        next_wait = cg_now() + (cg_now() - start) * RUN_TO_WAIT_RATIO;
 }
 
 void cg_await_reporter(void) {
     if (!is_running || reporting_process != getpid()) /* a child of vfork shares this memory */
         return;
-    must_hurry = true;
+    is_exiting = true;
     for (uint64_t start = cg_now();
          is_running && (has_work || is_working) && cg_now() - start < EXIT_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
@@ -98,5 +98,5 @@ void cg_report_at_exit(int status) {
 }
 
 void cg_reporter_after_fork(void) {
-    is_running = has_work = is_working = must_hurry = false;
+    is_running = has_work = is_working = is_exiting = false;
 }

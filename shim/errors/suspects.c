@@ -13,26 +13,27 @@ static cg_assertion_fit fit_of(const cg_suspect_list *all, const char *kernel) {
                                                  : CG_UNRELATED;
 }
 
-/* A replay's kernel is named only if it is the graph's one kernel, or the assertion's. */
-static void look_into_graph(cg_suspect_list *all, cg_pending_suspect *replay) {
+/* A graph launch's kernel is named only if it is the graph's one kernel, or the assertion's. */
+static void identify_graph_kernel(cg_suspect_list *all, cg_pending_suspect *graph_launch) {
     bool complete;
-    size_t count = cg_list_captured((uint32_t)replay->record->graph, all->captured, &complete);
+    size_t count =
+        cg_list_captured((uint32_t)graph_launch->record->graph, all->captured, &complete);
     size_t matches = 0;
     for (size_t i = 0; i < count; i++) {
         cg_arena scratch = {0};
         const cg_kernel *kernel = all->captured[i].kernel;
         const char *name = kernel ? cg_demangle(&scratch, kernel->name) : NULL;
         cg_assertion_fit fit = fit_of(all, name);
-        replay->fit = fit > replay->fit ? fit : replay->fit;
+        graph_launch->fit = fit > graph_launch->fit ? fit : graph_launch->fit;
         if ((fit == CG_NAMED || (count == 1 && complete)) && matches++ == 0) {
-            replay->name = cg_arena_copy(all->arena, name);
-            replay->captured_at = all->captured[i].backtrace;
+            graph_launch->name = cg_arena_copy(all->arena, name);
+            graph_launch->captured_at = all->captured[i].backtrace;
         }
         cg_arena_free(&scratch);
     }
     if (matches > 1 || !complete)
-        replay->captured_at = NULL;
-    replay->is_opaque = !complete;
+        graph_launch->captured_at = NULL;
+    graph_launch->is_opaque = !complete;
 }
 
 /* A copy engine runs no code. */
@@ -68,7 +69,7 @@ static void add_suspect(cg_suspect_list *all, cg_pending_suspect suspect) {
     suspect.fit = fit_of(all, suspect.name);
     suspect.backtrace = cg_read_backtrace(cg_own_reader(), suspect.record);
     if (suspect.record && suspect.record->graph)
-        look_into_graph(all, &suspect);
+        identify_graph_kernel(all, &suspect);
     all->suspects[all->count++] = suspect;
 }
 
@@ -77,38 +78,38 @@ static bool may_be_lost(const cg_suspect_list *all, const void *handle) {
     return !context || all->lost->has[context - cg_contexts];
 }
 
-static bool is_flying(const cg_suspect_list *all, const cg_thread *thread, uint64_t flight) {
+static bool is_in_flight(const cg_suspect_list *all, const cg_thread *thread, uint64_t flight) {
     return may_be_lost(all, thread->flight_context) && thread->flight == flight;
 }
 
 /* Threads that are waiting for a launch see the fault too, and then put that launch on record. */
-static void gather_flights(cg_suspect_list *all) {
+static void add_launches_in_flight(cg_suspect_list *all) {
     uint64_t start = cg_now();
     for (cg_thread *thread = cg_first_thread(); thread; thread = thread->next) {
         uint64_t flight = thread->flight;
         if (!(flight & 1))
             continue;
-        while (is_flying(all, thread, flight) && cg_now() - start < FLIGHT_TIMEOUT)
+        while (is_in_flight(all, thread, flight) && cg_now() - start < FLIGHT_TIMEOUT)
             cg_sleep(200 * CG_MICROSECOND);
-        if (is_flying(all, thread, flight))
+        if (is_in_flight(all, thread, flight))
             add_suspect(all, (cg_pending_suspect){.kernel = thread->flight_kernel,
                                                   .is_copy = thread->flight_is_copy});
     }
 }
 
-static void gather_records(cg_suspect_list *all) {
+static void add_recorded_launches(cg_suspect_list *all) {
     cg_journal_reader journal = cg_own_reader();
     size_t count;
-    cg_pending_launch *open = cg_list_pending_launches(journal, &count);
-    all->has_dropped |= !open || cg_some_thread_unwatched();
-    for (size_t i = 0; open && i < count; i++) {
-        const cg_site_item *record = open[i].site;
-        void *its_context = cg_context_of_stream(open[i].stream);
+    cg_pending_launch *pending = cg_list_pending_launches(journal, &count);
+    all->has_dropped |= !pending || cg_some_thread_unwatched();
+    for (size_t i = 0; pending && i < count; i++) {
+        const cg_site_item *record = pending[i].site;
+        void *its_context = cg_context_of_stream(pending[i].stream);
         if (!record || !may_be_lost(all, its_context))
             continue;
         cg_pending_suspect suspect = {.record = record,
                                       .kernel = (const cg_kernel *)record->kernel,
-                                      .sequence = open[i].sequence,
+                                      .sequence = pending[i].sequence,
                                       .context = cg_find_context(its_context),
                                       .is_copy =
                                           ((const cg_hook *)record->hook)->role == CG_ROLE_COPY};
@@ -118,7 +119,7 @@ static void gather_records(cg_suspect_list *all) {
             memcpy(&suspect.values, values, sizeof suspect.values);
         add_suspect(all, suspect);
     }
-    free(open);
+    free(pending);
     /* Read last, so that a launch that was pushed out meanwhile has left its mark. */
     for (uint32_t i = 0; i < CG_MAX_STREAMS; i++) {
         const cg_stream_marks *marks = &journal.header->streams[i];
@@ -129,16 +130,16 @@ static void gather_records(cg_suspect_list *all) {
 }
 
 static int rank_of(const cg_pending_suspect *one) {
-    /* The weightiest comes first. */
-    const bool merits[] = {one->values.state == CG_VALUES_BAD,
-                           one->backtrace != NULL,
-                           !one->is_elsewhere,
-                           !one->is_copy,
-                           !(one->kernel && one->kernel->communicates),
-                           one->record && one->record->saw_fault};
+    /* The most important comes first. */
+    const bool criteria[] = {one->values.state == CG_VALUES_BAD,
+                             one->backtrace != NULL,
+                             !one->is_elsewhere,
+                             !one->is_copy,
+                             !(one->kernel && one->kernel->communicates),
+                             one->record && one->record->saw_fault};
     int rank = (int)one->fit;
-    for (size_t i = 0; i < CG_COUNT(merits); i++)
-        rank = rank * 2 + merits[i];
+    for (size_t i = 0; i < CG_COUNT(criteria); i++)
+        rank = rank * 2 + criteria[i];
     return rank;
 }
 
@@ -210,8 +211,8 @@ cg_suspect_list *cg_find_suspects(const cg_facts *facts, const cg_lost_contexts 
     all->facts = facts;
     all->lost = lost;
     cg_load_demangler();
-    gather_flights(all);
-    gather_records(all);
+    add_launches_in_flight(all);
+    add_recorded_launches(all);
     narrow_down(all);
     if (all->count > 1)
         merge_by_line(all);

@@ -36,13 +36,13 @@ typedef struct {
     const cg_facts *facts;
     cg_pending_suspect suspects[CG_MAX_SUSPECTS];
     size_t count;
-    bool has_skipped; /* the user's settings left open launches off the record */
+    bool has_skipped; /* the user's settings left pending launches unrecorded */
     bool has_dropped; /* a lack of room did */
     cg_captured captured[CG_MAX_CAPTURED];
 } cg_suspect_list;
 
-/* Considers the open work of the lost contexts. Those of one kernel from one line are
- * one suspect. Where there are several, each has its site. Returns NULL if memory has run out. */
+/* Considers the pending work of the lost contexts. Those of one kernel from one line are one
+ * suspect. Where there are several, each has its site. Returns NULL if memory has run out. */
 cg_suspect_list *cg_find_suspects(const cg_facts *facts, const cg_lost_contexts *lost,
                                   cg_arena *arena);
 void cg_free_suspects(cg_suspect_list *all);

@@ -6,7 +6,7 @@
 #include "core/loader/loader.h"
 #include "hooks/wrappers.h"
 
-/* The program's look-up is the last dl call made, so dlerror() is exactly as it left it. */
+/* The program's lookup is the last dl call made, so dlerror() is exactly as it left it. */
 static void *look_up_and_wrap(void *handle, const char *name) {
     return cg_wrap_driver_function(cg_driver_calls, name, cg_real_dlsym()(handle, name));
 }
@@ -39,7 +39,7 @@ static bool shim_is_next(const char *name, const void *caller) {
            cg_module_is_shim(&next);
 }
 
-/* Called from dlsym_entry.S. Returns the function that is to do this look-up. */
+/* Called from dlsym_entry.S. Returns the function that is to do this lookup. */
 CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *name,
                                                       const void *caller) {
     cg_dlsym_function real = cg_real_dlsym();

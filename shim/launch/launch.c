@@ -15,12 +15,12 @@
 
 typedef enum {
     PLAN_WAIT,
-    PLAN_RECORD,         /* leave it open, with its stacks */
+    PLAN_RECORD,         /* leave it pending, with its stacks */
     PLAN_RECORD_BLOCKED, /* the same, and do not wait behind it either */
-    PLAN_SKIP,           /* leave it open, at the least cost */
+    PLAN_SKIP,           /* leave it pending, at the least cost */
 } plan;
 
-static bool is_replay(const cg_call *call) {
+static bool is_graph_launch(const cg_call *call) {
     return call->hook->role == CG_ROLE_GRAPH_LAUNCH;
 }
 
@@ -38,13 +38,13 @@ static cg_backoff *backoff_for(const cg_call *call) {
 
 static bool may_block(const cg_call *call) {
     /* That takes a lock, and matters only to a wait. */
-    if (is_replay(call))
+    if (is_graph_launch(call))
         return call->plan != PLAN_RECORD && cg_graph_may_block(call->handle);
     return (call->launched && call->launched->may_block) || cg_is_backing_off(backoff_for(call));
 }
 
 static void count_timeout(const cg_call *call) {
-    if (is_replay(call))
+    if (is_graph_launch(call))
         cg_count_graph_timeout(call->handle);
     else
         cg_count_timeout(backoff_for(call));
@@ -52,22 +52,22 @@ static void count_timeout(const cg_call *call) {
 
 /* Waiting for a launch says something about it only if its stream was idle. A stream that may be
  * blocked gets one query, so that no time-out is paid twice. */
-static plan clear_stream(const cg_call *call, plan wanted) {
+static plan wait_for_earlier_work(const cg_call *call, plan wanted) {
     if (!cg_may_have_pending_work())
         return wanted;
     cg_stream stream = cg_stream_of(call);
     cg_stream_record *record = stream.context ? cg_find_stream(call->thread, stream) : NULL;
     if (!record || !cg_is_pending(cg_marks_of(record), record->latest))
         return wanted;
-    bool patient = wanted == PLAN_WAIT && !cg_is_pending(cg_marks_of(record), record->blocked);
+    bool may_wait = wanted == PLAN_WAIT && !cg_is_pending(cg_marks_of(record), record->blocked);
     uint64_t sequence = cg_next_sequence();
     int status = cg_wait_for_stream(cg_driver_of(call), stream.handle,
-                                    patient ? cg_get_settings()->wait_limit : 0);
+                                    may_wait ? cg_get_settings()->wait_limit : 0);
     if (status == CUDA_SUCCESS)
         cg_complete_stream(record, sequence);
     else if (cg_is_sticky(status))
         cg_handle_device_fault(call, status, false);
-    if (status == CUDA_ERROR_NOT_READY && patient)
+    if (status == CUDA_ERROR_NOT_READY && may_wait)
         count_timeout(call);
     return status == CUDA_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : wanted;
 }
@@ -88,14 +88,14 @@ static plan choose_plan(const cg_call *call, cg_mode mode) {
     /* A list of kernels to wait for names no copy. */
     if (mode == CG_MODE_TRACE || (is_copy(call) && cg_get_settings()->kernels))
         return PLAN_RECORD;
-    plan chosen = clear_stream(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
+    plan chosen = wait_for_earlier_work(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
     return is_behind_hold(call) ? PLAN_RECORD_BLOCKED : chosen;
 }
 
 /* A blocking launch gives the same error for its own fault as for one that came before it. */
-static void ask_if_context_works(const cg_call *call) {
+static void check_context_works(const cg_call *call) {
     cg_context *context = cg_current_record(call->thread);
-    if (context->outlived == call->faults_before || !cg_context_of(call->thread) ||
+    if (context->faults_survived == call->faults_before || !cg_context_of(call->thread) ||
         !cg_launches_may_block())
         return;
     int status = cg_wait_for_stream(cg_driver_of(call), cg_stream_of(call).handle, 0);
@@ -129,12 +129,12 @@ void cg_before_launch(cg_call *call) {
         cg_start_assertion_capture();
     if (call->hook->role == CG_ROLE_LAUNCH)
         call->launched = cg_kernel_of(call);
-    else if (is_replay(call))
+    else if (is_graph_launch(call))
         call->graph = cg_content_of_graph(call->handle);
     call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
     call->plan = (int)choose_plan(call, mode);
     if (call->faults_before)
-        ask_if_context_works(call);
+        check_context_works(call);
     if (mode == CG_MODE_SYNC)
         cg_pin_if_idle(call);
     if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
@@ -156,7 +156,7 @@ static void leave_pending(const cg_call *call, cg_stream stream, int status, boo
     cg_stream_record *record = cg_track_stream(thread, stream);
     bool is_overdue = status == CUDA_ERROR_NOT_READY;
     bool saw_fault = status > CUDA_SUCCESS && cg_is_sticky(status);
-    cg_cached_site *site = &thread->passing_site;
+    cg_cached_site *site = &thread->uncached_site;
     if (call->plan == PLAN_SKIP) {
         cg_skip_launch(record);
     } else if (is_overdue || saw_fault) {
@@ -195,7 +195,7 @@ static int await_launch(const cg_call *call, cg_stream stream) {
 }
 
 static void record_captured(const cg_call *call, uint64_t capture) {
-    bool is_known = cg_current_mode() != CG_MODE_OFF && !is_replay(call);
+    bool is_known = cg_current_mode() != CG_MODE_OFF && !is_graph_launch(call);
     cg_record_captured(capture, call->launched, is_known ? cg_backtrace_of_call(call) : NULL,
                        call->launched && call->launched->may_block);
 }
@@ -204,11 +204,11 @@ static void record_captured(const cg_call *call, uint64_t capture) {
 static bool may_have_faulted_inside(const cg_call *call, int status) {
     if (!cg_is_sticky(status) || !cg_launches_may_block())
         return false;
-    return cg_current_record(call->thread)->outlived == call->faults_before;
+    return cg_current_record(call->thread)->faults_survived == call->faults_before;
 }
 
 /* Returns the fault that the wait saw, or CUDA_SUCCESS. */
-static int follow_launch(const cg_call *call) {
+static int wait_or_record(const cg_call *call) {
     cg_stream stream = cg_stream_of(call);
     atomic_store_explicit(&call->thread->flight_context, stream.context, memory_order_relaxed);
     /* This learns the context while it still answers. */
@@ -248,7 +248,7 @@ void cg_after_launch(cg_call *call) {
     if (call->outer || !call->thread->page)
         return;
     if (call->status == CUDA_SUCCESS) {
-        call->status = follow_launch(call);
+        call->status = wait_or_record(call);
         call->faulted_in_wait = call->status != CUDA_SUCCESS;
     } else if (may_have_faulted_inside(call, call->status)) {
         call->faulted_in_wait = true;

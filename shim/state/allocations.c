@@ -6,7 +6,8 @@
 #include "state/callsite_cache.h"
 #include "state/control.h"
 
-#define MIN_BYTES_FOR_BACKTRACE (1 << 20) /* a trace costs more than a small allocation does */
+/* A backtrace costs more than a small allocation does. */
+#define MIN_BYTES_FOR_BACKTRACE (1 << 20)
 #define MAX_SITES 256
 
 /* Their blocks are reused with no CUDA call, so the line that allocated one may be innocent. */
@@ -189,7 +190,7 @@ static void add_site(cg_allocation_site *found, size_t *count, cg_allocation_sit
 }
 
 /* Keeps the list in order, the largest first. */
-static void consider_holder(cg_holders *largest, const site *one) {
+static void insert_if_among_largest(cg_holders *largest, const site *one) {
     size_t at = largest->count < CG_MAX_HOLDERS ? largest->count++ : CG_MAX_HOLDERS;
     for (; at > 0 && largest->list[at - 1].bytes < one->bytes; at--)
         if (at < CG_MAX_HOLDERS)
@@ -206,7 +207,7 @@ void cg_count_allocations(const cg_call *failed, cg_memory_facts *memory, cg_hol
             continue;
         memory->held += one->bytes;
         if (one->backtrace)
-            consider_holder(largest, one);
+            insert_if_among_largest(largest, one);
     }
     for (size_t i = 0; i < largest->count; i++)
         cg_retain_backtrace(largest->list[i].backtrace);

@@ -22,7 +22,7 @@ void cg_forget_allocations(const cg_context *context);
 
 #define CG_MAX_HOLDERS 12
 
-/* The stacks that allocated the most. Each trace is a reference, for the owner to release. */
+/* The stacks that allocated the most. Each backtrace is a reference, for the owner to release. */
 typedef struct {
     struct cg_holder {
         cg_backtrace *backtrace;

@@ -1,6 +1,6 @@
 /* Stops waiting for a kernel or a graph that times out again and again. It is tried again after a
  * hundred times the wait limit, so time-outs cost a job about 1% at most, and a kernel that was
- * only held up a few times is not lost from sight for good. A zeroed one is fully patient. */
+ * only held up a few times is waited for again. A zeroed one has seen no time-out. */
 #pragma once
 
 #include <stdatomic.h>

@@ -92,7 +92,7 @@ typedef struct cg_call {
         uint64_t sequence;
         uint64_t capture; /* that it ends */
     };
-    uint32_t graph; /* what a replay runs: see graphs.h */
+    uint32_t graph; /* what a graph launch runs: see graphs.h */
     unsigned faults_before;
     int plan;
     int status; /* for the program: the real call's, or the fault that a wait for it saw */

@@ -85,7 +85,7 @@ static uint64_t first_key(const cg_call *call, uint32_t stream, const uintptr_t 
  * form a tree: the first word that differs leads to the next key. Leaves `key` at the vacant one.
  */
 __attribute__((no_sanitize_address, no_sanitize_thread)) static cg_cached_site *
-recognise(cg_thread *thread, const uintptr_t *anchor, uint64_t *key) {
+find_cached_site(cg_thread *thread, const uintptr_t *anchor, uint64_t *key) {
     for (;;) {
         cg_cached_site *known = cg_map_find(&thread->sites, (const void *)(*key |= 1));
         if (!known)
@@ -123,7 +123,8 @@ write_words(const cg_return *returns, size_t count, const uintptr_t *anchor) {
 }
 
 /* From the interpreter on, the Python frames say it all, and the native ones keep changing. */
-static size_t count_telling_calls(const cg_thread *thread, const cg_return *returns, size_t count) {
+static size_t count_identifying_calls(const cg_thread *thread, const cg_return *returns,
+                                      size_t count) {
     count = count < MAX_CALLS ? count : MAX_CALLS;
     const void *state;
     cg_module interpreter;
@@ -137,15 +138,15 @@ static size_t count_telling_calls(const cg_thread *thread, const cg_return *retu
 }
 
 /* A full table starts afresh. */
-static cg_cached_site *remember(cg_thread *thread, uint64_t key) {
+static cg_cached_site *insert_in_cache(cg_thread *thread, uint64_t key) {
     cg_cached_site *known = cg_map_put(&thread->sites, (const void *)key);
     if (!known)
         cg_map_clear(&thread->sites);
     return known;
 }
 
-static __attribute__((noinline)) cg_cached_site *learn(const cg_call *call, uint32_t stream,
-                                                       const uintptr_t *anchor) {
+static __attribute__((noinline)) cg_cached_site *
+add_site_to_cache(const cg_call *call, uint32_t stream, const uintptr_t *anchor) {
     cg_thread *thread = call->thread;
     cg_return *returns = thread->returns;
     size_t count = cg_unwind(returns);
@@ -154,19 +155,19 @@ static __attribute__((noinline)) cg_cached_site *learn(const cg_call *call, uint
         return NULL;
     if (backtrace->waiting.count)
         thread->serves_backward = true;
-    /* Taking the trace may have found the interpreter, which changes the key. */
+    /* Taking the backtrace may have found the interpreter, which changes the key. */
     uint64_t key = first_key(call, stream, anchor);
-    cg_cached_site *known = recognise(thread, anchor, &key);
+    cg_cached_site *known = find_cached_site(thread, anchor, &key);
     if (!known) {
-        size_t telling = count_telling_calls(thread, returns, count);
-        cg_place_calls(backtrace, returns, telling);
+        size_t identifying = count_identifying_calls(thread, returns, count);
+        cg_place_calls(backtrace, returns, identifying);
         if (!thread->waiting_key)
             backtrace->waiting.count = 0;
-        cg_cached_site learnt = {(const void *)key, write_site(call, backtrace, 0, false),
-                                 write_words(returns, telling, anchor)};
-        known = learnt.site && learnt.words ? remember(thread, key) : NULL;
-        known = known ? known : &thread->passing_site;
-        *known = learnt;
+        cg_cached_site new_site = {(const void *)key, write_site(call, backtrace, 0, false),
+                                   write_words(returns, identifying, anchor)};
+        known = new_site.site && new_site.words ? insert_in_cache(thread, key) : NULL;
+        known = known ? known : &thread->uncached_site;
+        *known = new_site;
     }
     cg_release_backtrace(backtrace);
     return known->site ? known : NULL;
@@ -175,6 +176,6 @@ static __attribute__((noinline)) cg_cached_site *learn(const cg_call *call, uint
 cg_cached_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
     const uintptr_t *anchor = __builtin_frame_address(0);
     uint64_t key = first_key(call, stream, anchor);
-    cg_cached_site *known = recognise(call->thread, anchor, &key);
-    return known || cg_journal_is_nearly_full() ? known : learn(call, stream, anchor);
+    cg_cached_site *known = find_cached_site(call->thread, anchor, &key);
+    return known || cg_journal_is_nearly_full() ? known : add_site_to_cache(call, stream, anchor);
 }

@@ -10,11 +10,11 @@
 /* A fault, memory and a reset each belong to one of these. A green context has none of its own, but
  * shares its GPU's primary context's. Records are reused, never freed. */
 typedef struct cg_context {
-    _Atomic(void *) handle; /* NULL if it is not known to exist */
-    atomic_int gpu;         /* -1 if not known */
-    atomic_int fault;       /* the error that it was last reported for, until it works again */
-    atomic_bool was_reset;  /* since that fault */
-    atomic_uint outlived;   /* the number of faults that came before it last worked */
+    _Atomic(void *) handle;      /* NULL if it is not known to exist */
+    atomic_int gpu;              /* -1 if not known */
+    atomic_int fault;            /* the error that it was last reported for, until it works again */
+    atomic_bool was_reset;       /* since that fault */
+    atomic_uint faults_survived; /* the number of faults that came before it last worked */
     cg_pinned pinned;
 } cg_context;
 

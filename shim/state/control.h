@@ -19,8 +19,8 @@ bool cg_is_early(bool counts_launch);
 
 void cg_set_label(const char *label);
 
-/* The label that was current at this ticket, in the arena. NULL if there was none, or many have
- * come since. */
+/* The label that was current at this sequence number, in the arena. NULL if there was none, or many
+ * have come since. */
 const char *cg_label_at(cg_arena *arena, uint64_t sequence);
 
 void cg_control_after_fork(void);

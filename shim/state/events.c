@@ -11,7 +11,7 @@ typedef struct {
     uint64_t sequence;
     unsigned recorders; /* the calls that are recording it now */
     bool is_contested;  /* two of them overlapped, so either may have come last */
-    bool is_in_graph;   /* a replay may record it again, unseen */
+    bool is_in_graph;   /* a graph launch may record it again, unseen */
     bool is_behind_hold;
 } event;
 

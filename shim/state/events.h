@@ -1,5 +1,5 @@
 /* Which point of which stream each event stands for. Where that is in any doubt, waiting for the
- * event closes nothing. Thread-safe. Only outermost calls come here. */
+ * event completes nothing. Thread-safe. Only outermost calls come here. */
 #pragma once
 
 #include "state/call.h"

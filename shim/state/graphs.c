@@ -65,15 +65,15 @@ static size_t index_of(const cg_kernel *kernel, const cg_backtrace *backtrace) {
 
 void cg_record_captured(uint64_t id, cg_kernel *kernel, cg_backtrace *backtrace, bool may_block) {
     cg_lock_take(&lock);
-    capture *open = capture_with(id);
+    capture *pending = capture_with(id);
     size_t index = backtrace ? index_of(kernel, backtrace) : CG_MAX_CAPTURED;
     if (index == captured_count && index < CG_MAX_CAPTURED)
         captured[captured_count++] = (cg_captured){kernel, cg_retain_backtrace(backtrace)};
     if (index < CG_MAX_CAPTURED)
-        open->content.members[index / 64] |= UINT64_C(1) << (index % 64);
+        pending->content.members[index / 64] |= UINT64_C(1) << (index % 64);
     else
-        open->content.complete = false;
-    open->may_block |= may_block;
+        pending->content.complete = false;
+    pending->may_block |= may_block;
     cg_lock_release(&lock);
     cg_release_backtrace(backtrace);
 }

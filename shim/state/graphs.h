@@ -1,7 +1,7 @@
 /* Which launches each captured graph holds, and where they were captured. The driver reuses
- * handles, so a replay is recorded by the number of its graph's content, which never changes its
- * meaning. Room is bounded. A graph that lost some launches, or was built or changed node by node,
- * is known to be incomplete. Thread-safe. */
+ * handles, so a graph launch is recorded by the number of its graph's content, which never changes
+ * its meaning. Room is bounded. A graph that lost some launches, or was built or changed node by
+ * node, is known to be incomplete. Thread-safe. */
 #pragma once
 
 #include "core/stack/backtrace.h"
@@ -26,7 +26,7 @@ static inline uint64_t cg_capture_of(const cg_call *call, void *stream) {
     return cg_active_captures > 0 ? cg_capture_id(cg_driver_of(call), stream) : 0;
 }
 
-/* Takes over the reference to the trace. With none, the graph holds work that is not known. */
+/* Takes over the reference to the backtrace. With none, the graph holds work that is not known. */
 void cg_record_captured(uint64_t capture, cg_kernel *kernel, cg_backtrace *backtrace,
                         bool may_block);
 /* For a host function or a value wait. */
@@ -39,7 +39,7 @@ void cg_forget_graph(void *handle);
 
 uint32_t cg_content_of_graph(void *executable);
 
-/* Whether a replay may wait for other ranks or for the host, or times out again and again. */
+/* Whether a graph launch may wait for other ranks or for the host, or times out again and again. */
 bool cg_graph_may_block(void *executable);
 void cg_count_graph_timeout(void *executable);
 

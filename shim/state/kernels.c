@@ -120,7 +120,7 @@ void cg_unload_kernels(const void *module) {
     cg_lock_release(&lock);
 }
 
-static const char *ask_name(const cg_driver *driver, const void *handle, cg_handle_kind kind) {
+static const char *query_name(const cg_driver *driver, const void *handle, cg_handle_kind kind) {
     const char *name = NULL;
     bool is_given = kind == CG_KERNEL_HANDLE
                         ? CG_DRIVER_OK(driver, cuKernelGetName, &name, (CUkernel)handle)
@@ -135,10 +135,10 @@ static cg_kernel *ask_driver(const void *handle, cg_thread *thread) {
     cg_handle_kind kind = cg_kind_of_handle(handle);
     if (kind == CG_UNKNOWN_HANDLE)
         kind = thread->likely_kind == CG_KERNEL_HANDLE ? CG_KERNEL_HANDLE : CG_FUNCTION_HANDLE;
-    const char *name = ask_name(driver, handle, kind);
+    const char *name = query_name(driver, handle, kind);
     if (!name) {
         kind = kind == CG_KERNEL_HANDLE ? CG_FUNCTION_HANDLE : CG_KERNEL_HANDLE;
-        name = ask_name(driver, handle, kind);
+        name = query_name(driver, handle, kind);
     }
     thread->likely_kind = kind = name ? kind : CG_UNKNOWN_HANDLE;
     cg_lock_take(&lock);

@@ -23,7 +23,7 @@ static cg_ring_entry *ring_of(cg_thread *thread) {
     return page->ring ? cg_own_item(page->ring) : NULL;
 }
 
-/* The next entry that is closed, if one is near. Otherwise an open one gives way. */
+/* The next entry that is complete, if one is near. Otherwise a pending one is overwritten. */
 static uint32_t free_position(cg_thread *thread, const cg_ring_entry *ring) {
     for (size_t tried = 1;; tried++) {
         uint32_t position = thread->next_position++ % CG_RING_SIZE;

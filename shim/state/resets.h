@@ -1,4 +1,4 @@
-/* The end of a context: its open work, streams, memory and pinning end with it. Inner calls come
+/* The end of a context: its pending work, streams, memory and pinning end with it. Inner calls come
  * here too, since only the driver's says for sure which GPU is meant. */
 #pragma once
 

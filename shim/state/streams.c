@@ -16,7 +16,7 @@ atomic_uintptr_t cg_pending_state;
 static atomic_bool has_holds;
 static cg_lock lock; /* for adding records, and for dependencies */
 static cg_stream_record records[CG_MAX_STREAMS];
-static cg_stream_record *const without_room = &records[CG_MAX_STREAMS - 1];
+static cg_stream_record *const overflow_record = &records[CG_MAX_STREAMS - 1];
 
 static cg_stream_record *find_record(cg_stream stream) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
@@ -25,8 +25,8 @@ static cg_stream_record *find_record(cg_stream stream) {
     return NULL;
 }
 
-/* Tickets only rise, so whatever still refers to a reused record is closed already. */
-static cg_stream_record *vacant_record(void) {
+/* Sequence numbers only rise, so whatever still refers to a reused record is complete already. */
+static cg_stream_record *free_record(void) {
     cg_stream_record *one = records;
     while (one < records + cg_stream_count &&
            (one->handle != DETACHED || cg_is_pending(cg_marks_of(one), one->latest)))
@@ -50,7 +50,7 @@ static cg_stream_record *add_record(cg_thread *thread, cg_stream stream) {
     }
     cg_lock_take(&lock);
     cg_stream_record *record = find_record(stream);
-    if (!record && (record = vacant_record()) != without_room) {
+    if (!record && (record = free_record()) != overflow_record) {
         record->context = context;
         record->owner = stream.owner;
         record->waits_with_legacy = !(flags & CU_STREAM_NON_BLOCKING);
@@ -79,7 +79,7 @@ void *cg_context_of_stream(uint32_t index) {
     return records[index].context;
 }
 
-static void close_sources(cg_stream_record *stream, uint64_t sequence) {
+static void complete_dependencies(cg_stream_record *stream, uint64_t sequence) {
     for (size_t i = 0; i < CG_MAX_DEPENDENCIES; i++) {
         cg_lock_take(&lock);
         bool has_passed =
@@ -92,7 +92,7 @@ static void close_sources(cg_stream_record *stream, uint64_t sequence) {
 }
 
 /* Work on the legacy stream waits for the blocking streams of its context, and theirs for it. */
-static void close_peers(const cg_stream_record *stream, uint64_t sequence) {
+static void complete_implicit_dependencies(const cg_stream_record *stream, uint64_t sequence) {
     bool is_legacy = stream->handle == CU_STREAM_LEGACY;
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if ((one->handle == CU_STREAM_LEGACY) != is_legacy && one->waits_with_legacy &&
@@ -106,7 +106,7 @@ static void review_pending_state(void) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
         if (cg_is_pending(cg_marks_of(one), one->latest))
             return;
-    if (!without_room->latest)
+    if (!overflow_record->latest)
         atomic_compare_exchange_strong(&cg_pending_state, &own_mark, 0);
 }
 
@@ -121,7 +121,7 @@ void cg_note_overdue_changed(void) {
 }
 
 void cg_complete_stream(cg_stream_record *stream, uint64_t sequence) {
-    if (!stream || stream == without_room)
+    if (!stream || stream == overflow_record)
         return;
     cg_stream_marks *marks = cg_marks_of(stream);
     uint64_t closed = marks->closed;
@@ -131,20 +131,20 @@ void cg_complete_stream(cg_stream_record *stream, uint64_t sequence) {
     if (marks->overdue > closed && marks->overdue <= sequence)
         cg_note_overdue_changed();
     if (stream->dependency_count)
-        close_sources(stream, sequence);
+        complete_dependencies(stream, sequence);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
     uint64_t latest = stream->latest;
     if (latest <= closed || latest > sequence)
         return;
     if (stream->waits_with_legacy)
-        close_peers(stream, before_latest);
+        complete_implicit_dependencies(stream, before_latest);
     review_pending_state();
 }
 
 void cg_complete_behind_copy(cg_stream_record *stream, uint64_t sequence) {
     cg_complete_stream(stream, sequence);
     if (stream->waits_with_legacy)
-        close_peers(stream, sequence);
+        complete_implicit_dependencies(stream, sequence);
 }
 
 /* A primary context covers its green contexts, but one of those covers only itself. */
@@ -196,7 +196,7 @@ bool cg_has_pending_holds(void) {
     return false;
 }
 
-/* The oldest gives way, which leaves launches open for longer and no more. */
+/* The oldest dependency is overwritten. That only leaves launches pending for longer. */
 void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t sequence) {
     cg_lock_take(&lock);
     size_t slot = stream->dependency_count++ % CG_MAX_DEPENDENCIES;

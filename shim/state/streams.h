@@ -1,7 +1,8 @@
-/* How far each stream is known to have got. Launches and waits take tickets from one counter, and a
- * successful wait closes the launches that it is sure to have covered: those before it on its own
- * stream, and those that they in turn waited for. A stream has a record only once it has had a
- * launch left open. Thread-safe; what a launch needs takes no lock once that record exists. */
+/* How far each stream is known to have got. Launches and waits take sequence numbers from one
+ * counter, and a successful wait completes the launches that it is sure to have covered: those
+ * before it on its own stream, and those that they in turn waited for. A stream has a record only
+ * once it has had a launch left pending. Thread-safe; what a launch needs takes no lock once that
+ * record exists. */
 #pragma once
 
 #include "core/journal/writer.h"
@@ -21,9 +22,9 @@ typedef struct cg_stream_record {
     uint32_t index;
     atomic_bool waits_with_legacy; /* it is the legacy stream, or a blocking one */
 
-    _Atomic uint64_t latest; /* the ticket of its newest launch */
+    _Atomic uint64_t latest; /* the sequence number of its newest launch */
     _Atomic uint64_t
-        before_latest;        /* the last ticket that was given out before that launch began */
+        before_latest; /* the last sequence number that was given out before that launch began */
     _Atomic uint64_t blocked; /* its newest launch that may be waiting for the host */
     _Atomic uint64_t held;    /* its newest host function or value wait, or wait for one */
 
@@ -38,7 +39,7 @@ typedef struct cg_stream_record {
 extern _Atomic uint64_t cg_sequence_counter;
 extern atomic_uint cg_stream_count;
 
-/* A launch takes its ticket after the real call, and a wait before it. */
+/* A launch takes its sequence number after the real call, and a wait before it. */
 CG_INLINE uint64_t cg_next_sequence(void) {
     return ++cg_sequence_counter;
 }
@@ -51,7 +52,7 @@ CG_INLINE bool cg_tracks_streams(void) {
     return atomic_load_explicit(&cg_stream_count, memory_order_acquire) > 0;
 }
 
-/* 0 if no launch is open, 1 if one may be, or the mark of a thread that is finding out. */
+/* 0 if no launch is pending, 1 if one may be, or the mark of a thread that is finding out. */
 extern atomic_uintptr_t cg_pending_state;
 
 /* If not, waits and events tell nothing new. */
@@ -100,8 +101,8 @@ CG_INLINE cg_stream_record *cg_find_stream(cg_thread *thread, cg_stream stream) 
     return last && cg_is_record_of(last, stream) ? last : cg_search_streams(thread, stream, false);
 }
 
-/* Never NULL. Streams that find no room share a record that nothing closes. The journal must have
- * been started, and the stream must not be capturing. */
+/* Never NULL. Streams that find no room share a record that nothing completes. The journal must
+ * have been started, and the stream must not be capturing. */
 CG_INLINE cg_stream_record *cg_track_stream(cg_thread *thread, cg_stream stream) {
     cg_stream_record *last = thread->last_stream;
     return last && cg_is_record_of(last, stream) ? last : cg_search_streams(thread, stream, true);
@@ -110,7 +111,7 @@ CG_INLINE cg_stream_record *cg_track_stream(cg_thread *thread, cg_stream stream)
 /* NULL if it is not known. */
 void *cg_context_of_stream(uint32_t index);
 
-/* All that the stream was given before the ticket has finished. `stream` may be NULL. */
+/* All that the stream was given before the sequence number has finished. `stream` may be NULL. */
 void cg_complete_stream(cg_stream_record *stream, uint64_t sequence);
 /* The same, for a blocking copy, which has also waited as any work on that stream does. */
 void cg_complete_behind_copy(cg_stream_record *stream, uint64_t sequence);
@@ -127,7 +128,8 @@ bool cg_has_pending_holds(void);
 /* Whether its new work would wait for such a hold, its own or through the legacy stream. */
 bool cg_is_behind_hold(const cg_stream_record *stream);
 
-/* What `stream` is given from now on waits for what `source` was given before the ticket. */
+/* What `stream` is given from now on waits for what `source` was given before the sequence number.
+ */
 void cg_add_dependency(cg_stream_record *stream, cg_stream_record *source, uint64_t sequence);
 
 /* Their handles may be reused, while their launches run on. `stream` may be NULL. */

@@ -38,7 +38,7 @@ typedef struct cg_thread {
     bool last_allocator_caches;
     uint64_t waiting_calls, waiting_key;
     cg_thread_page unlisted_page;
-    cg_cached_site passing_site; /* for one that is not remembered */
+    cg_cached_site uncached_site; /* for one that is not remembered */
     cg_driver driver;
     cg_gpu failed_gpu;                 /* as it was described for the latest failure */
     cg_memory_figures failed_memory;   /* likewise */
@@ -82,7 +82,7 @@ CG_INLINE void cg_count_one(_Atomic uint64_t *counter) {
                           memory_order_release);
 }
 
-/* Whether any call has ever gone unwatched for want of memory. */
+/* Whether any call has ever gone unwatched for lack of memory. */
 bool cg_some_thread_unwatched(void);
 
 cg_thread *cg_first_thread(void);

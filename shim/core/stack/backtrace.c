@@ -39,7 +39,7 @@ void cg_place_calls(cg_backtrace *backtrace, const cg_return *returns, size_t co
             backtrace->calls[backtrace->call_count++] = backtrace->calls[i];
 }
 
-/* Spares the search of other threads where it cannot matter. The native stack decides later. */
+/* Avoids a search of other threads where it cannot matter. The native stack decides later. */
 static bool may_be_autograd_thread(const cg_stack *own) {
     if (own->count > 0 && cg_ends_with(own->frames[own->count - 1].file, "/threading.py"))
         return false;
@@ -99,7 +99,7 @@ cg_backtrace *cg_retain_backtrace(cg_backtrace *backtrace) {
 
 void cg_release_backtrace(cg_backtrace *backtrace) {
     if (backtrace && --backtrace->references == 0) {
-        cg_arena arena = backtrace->arena; /* the trace lives in it */
+        cg_arena arena = backtrace->arena; /* the backtrace lives in it */
         cg_arena_free(&arena);
     }
 }

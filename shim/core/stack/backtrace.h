@@ -1,6 +1,6 @@
-/* Where a call came from, taken now and explained later. A trace owns copies of the Python names
- * and holds native frames by file, so it outlives code objects, libraries and the process itself.
- * It is immutable once shared, and shared by counting references. */
+/* Where a call came from, taken now and explained later. A backtrace owns copies of the Python
+ * names and holds native frames by file, so it outlives code objects, libraries and the process
+ * itself. It is immutable once shared, and shared by counting references. */
 #pragma once
 
 #include <stdatomic.h>
@@ -20,10 +20,10 @@ typedef struct {
 
 /* These return NULL when memory runs out. */
 cg_backtrace *cg_empty_backtrace(void);
-/* Traces the calling thread, given what cg_unwind found. */
+/* The calling thread's backtrace, given what cg_unwind found. */
 cg_backtrace *cg_capture_backtrace(const cg_return *returns, size_t count);
 
-/* For a trace that is filled in step by step. */
+/* For a backtrace that is filled in step by step. */
 void cg_place_calls(cg_backtrace *backtrace, const cg_return *returns, size_t count);
 void cg_compute_backtrace_hash(cg_backtrace *backtrace);
 

@@ -36,9 +36,9 @@ static const char *const library_packages[] = {"accelerate",
                                                "vllm",
                                                NULL};
 
-static const char *const plumbing_packages[] = {"IPython",   "_pytest",   "cffi",   "debugpy",
-                                                "ipykernel", "pluggy",    "pytest", "tornado",
-                                                "tqdm",      "traitlets", NULL};
+static const char *const runtime_packages[] = {"IPython",   "_pytest",   "cffi",   "debugpy",
+                                               "ipykernel", "pluggy",    "pytest", "tornado",
+                                               "tqdm",      "traitlets", NULL};
 
 static const char *const generated_python[] = {"/torchinductor_", "/.triton/", "/inductor_cache/",
                                                "/__autograph_generated_file", NULL};
@@ -47,17 +47,17 @@ static const char *const generated_python[] = {"/torchinductor_", "/.triton/", "
 static const char *const typed_code[] = {"<stdin",   "<ipython-input", "<python-input",
                                          "<console", "<cell",          NULL};
 
-static const char *const plumbing_modules[] = {"ld-linux",   "libasan.",   "libc-",     "libc.so",
-                                               "libcuda.so", "libcudart",  "libffi",    "libgcc_s",
-                                               "libgomp",    "libpthread", "libpython", "libstdc++",
-                                               "libtsan.",   "python2",    "python3",   NULL};
+static const char *const runtime_modules[] = {"ld-linux",   "libasan.",   "libc-",     "libc.so",
+                                              "libcuda.so", "libcudart",  "libffi",    "libgcc_s",
+                                              "libgomp",    "libpthread", "libpython", "libstdc++",
+                                              "libtsan.",   "python2",    "python3",   NULL};
 
 static const char *const framework_modules[] = {
     "libc10",         "libcaffe2",     "libcublas",   "libcudnn",  "libcufft",   "libcurand",
     "libcusolver",    "libcusparse",   "libcutensor", "libnccl",   "libnvinfer", "libnvshmem",
     "libonnxruntime", "libtensorflow", "libtorch.",   "libtorch_", NULL};
 
-static const char *const plumbing_sources[] = {
+static const char *const runtime_sources[] = {
     "/usr/include/",   "/include/c++/",  "/include/crt/",      "/include/cuda_",
     "/include/cuda/",  "/include/cccl/", "/include/pybind11/", "/thrust/system/",
     "/thrust/detail/", "/cub/device/",   "/cub/detail/",       "/cub/util_",
@@ -69,8 +69,8 @@ static const char *const framework_sources[] = {"/include/ATen/", "/include/c10/
 static const char *const launch_stubs[] = {"__device_stub_", "__wrapper__device_stub_", NULL};
 
 /* What a static runtime and the C library add to the program's own module. */
-static const char *const plumbing_prefixes[] = {
-    "__cuda", "libcudart_static_", "cudart::", "__libc_", "std::", "pybind11::", NULL};
+static const char *const runtime_prefixes[] = {"__cuda", "libcudart_static_", "cudart::", "__libc_",
+                                               "std::",  "pybind11::",        NULL};
 static const char *const runtime_verbs[] = {
     "cudaDevice", "cudaEvent",  "cudaFree", "cudaFunc", "cudaGet",       "cudaGraph",  "cudaHost",
     "cudaLaunch", "cudaMalloc", "cudaMem",  "cudaPeek", "cudaSetDevice", "cudaStream", NULL};
@@ -110,7 +110,7 @@ static cg_origin origin_by_package(const char *path, const char *extra) {
     cg_name package = package_of(path);
     if (cg_any(cg_equal, package.text, framework_packages))
         return CG_FRAMEWORK_CODE;
-    if (cg_any(cg_equal, package.text, plumbing_packages))
+    if (cg_any(cg_equal, package.text, runtime_packages))
         return CG_RUNTIME_CODE;
     if (cg_any(cg_equal, package.text, library_packages) ||
         cg_any_listed(cg_equal, package.text, extra) || cg_any_listed(is_under_path, path, extra))
@@ -133,7 +133,7 @@ cg_origin cg_python_origin(const char *file, const char *extra) {
 
 cg_origin cg_module_origin(const char *module, const char *extra) {
     const char *name = cg_base_name(module);
-    if (!name || cg_equal(name, "python") || cg_any(cg_starts_with, name, plumbing_modules) ||
+    if (!name || cg_equal(name, "python") || cg_any(cg_starts_with, name, runtime_modules) ||
         cg_any(cg_contains, module, generated_python) ||
         cg_starts_with(name, "__triton_launcher") || cg_starts_with(name, "cuda_utils.cpython"))
         return CG_RUNTIME_CODE;
@@ -150,8 +150,8 @@ bool cg_is_launch_stub(const char *function) {
 cg_origin cg_native_origin(const cg_frame *frame, const char *extra) {
     cg_name function = cg_qualified_name(frame->function);
     if (cg_is_launch_stub(frame->function) || cg_equal(function.text, "_start") ||
-        cg_any(cg_starts_with, function.text, plumbing_prefixes) ||
-        cg_any(cg_contains, frame->file, plumbing_sources) ||
+        cg_any(cg_starts_with, function.text, runtime_prefixes) ||
+        cg_any(cg_contains, frame->file, runtime_sources) ||
         (!frame->file && cg_any(cg_starts_with, function.text, runtime_verbs)))
         return CG_RUNTIME_CODE;
     cg_origin origin = cg_module_origin(frame->module, extra);
