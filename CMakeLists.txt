@@ -28,15 +28,9 @@ if(CUDAGUARD_SANITIZE)
   add_link_options(-fsanitize=${CUDAGUARD_SANITIZE})
 endif()
 
-# Stops with the name of the package to install when a find_* call came up empty.
-function(require variable debian_package fedora_package)
-  if(NOT ${variable})
-    message(FATAL_ERROR "A library is missing. Install ${debian_package} (Debian, Ubuntu) or "
-                        "${fedora_package} (Fedora, RHEL).")
-  endif()
-endfunction()
+include(tools/packaging/require.cmake)
 
-# pip puts these two folders where an installation's would be: the command's ../lib holds.
+# pip installs these two folders as PREFIX/bin and PREFIX, so the command finds ../lib there too.
 if(SKBUILD)
   set(install_bin ${SKBUILD_SCRIPTS_DIR})
   set(install_root ${SKBUILD_DATA_DIR})

@@ -1,5 +1,8 @@
 install(TARGETS cudaguard LIBRARY DESTINATION ${install_root}/lib)
 install(FILES ${PROJECT_SOURCE_DIR}/include/cudaguard.h DESTINATION ${install_root}/include)
+set(CUDAGUARD_NOTICES "" CACHE FILEPATH "The licences of the libraries that are linked statically")
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${CUDAGUARD_NOTICES}
+        DESTINATION ${install_root}/share/doc/cudaguard)
 if(CUDAGUARD_COMMAND)
   install(TARGETS cudaguard_command RUNTIME DESTINATION ${install_bin})
   install(FILES cudaguard.1 DESTINATION ${install_root}/share/man/man1)

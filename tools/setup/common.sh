@@ -30,7 +30,8 @@ install_system_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-product_packages=(cmake gcc libarchive-dev libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build zlib1g-dev)
+product_packages=(cmake gcc libarchive-dev libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build
+    python3-pip)
 
 install_build_packages() {
     install_system_packages "${product_packages[@]}" ca-certificates g++ python3 python3-venv "$@"
@@ -51,20 +52,39 @@ cuda_root() {
     "$tools_bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib") + "/nvidia/cu13")'
 }
 
-old_sysroot=$CUDAGUARD_CACHE/glibc-2.17/x86_64-conda-linux-gnu/sysroot
-# -B and -L, because Debian's gcc looks in the host's folders before the sysroot's. And its loader
-# cannot run a position-independent program that is given to it by name.
-# shellcheck disable=SC2034 # for the scripts that source this
-old_glibc_options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=x86_64
-    -DCMAKE_SYSROOT="$old_sysroot" -DLIBDW_INCLUDE_DIR=/usr/include -DCMAKE_EXE_LINKER_FLAGS=-no-pie
-    -DCMAKE_C_FLAGS="-B$old_sysroot/usr/lib64 -L$old_sysroot/usr/lib64 -L$old_sysroot/lib64 -idirafter /usr/include")
+# The name of the download that has glibc 2.17 for an architecture.
+old_glibc_download() {
+    [[ $1 == x86_64 ]] && echo glibc-2.17 || echo "glibc-2.17-$1"
+}
+
+static_libraries_folder() {
+    echo "$CUDAGUARD_CACHE/static-libraries/$1"
+}
+
+# Sets old_glibc_flags for the compiler and old_glibc_options for CMake, to build for glibc 2.17.
+# Usage: use_old_glibc x86_64|aarch64
+use_old_glibc() {
+    local compiler=$1-linux-gnu-gcc sysroot
+    sysroot=$CUDAGUARD_CACHE/$(old_glibc_download "$1")/$1-conda-linux-gnu/sysroot
+    # Debian's gcc looks in the host's folders before the sysroot's, so each folder is named.
+    old_glibc_flags="--sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64"
+    old_glibc_flags+=" -nostdinc -isystem $("$compiler" -print-file-name=include)"
+    old_glibc_flags+=" -isystem $sysroot/usr/include"
+    # That glibc's loader cannot run a position-independent program that is given to it by name.
+    # shellcheck disable=SC2034 # for the scripts that source this
+    old_glibc_options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$1"
+        -DCMAKE_C_COMPILER="$compiler" -DCMAKE_C_FLAGS="$old_glibc_flags"
+        -DCMAKE_EXE_LINKER_FLAGS=-no-pie -DLIBDW_INCLUDE_DIR=/usr/include
+        -DCMAKE_FIND_ROOT_PATH="$(static_libraries_folder "$1")"
+        -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY)
+}
 
 # configure FOLDER [CMAKE OPTIONS]
 configure() {
     local folder=$1
     shift
     cmake -S "$root" -B "$folder" -G Ninja -DBUILD_TESTING=ON -DCUDA_ROOT="$(cuda_root)" \
-        -DPYTHON="$tools_bin/python" "$@" >/dev/null
+        -DPYTHON="$tools_bin/python" -DCUDAGUARD_DOWNLOADS="$CUDAGUARD_CACHE" "$@" >/dev/null
 }
 
 # compile FOLDER [TARGETS]: quiet unless it fails.
