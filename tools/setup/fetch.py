@@ -2,7 +2,8 @@
 
 Usage: fetch.py quick|default|all|NAME
 
-Prints the names of the level's downloads. The tests that need one that failed are skipped.
+Prints the names of the level's downloads. If one fails, the tests that need it are skipped.
+A download that is asked for by name must succeed.
 """
 
 import asyncio
@@ -52,6 +53,7 @@ DOWNLOADS = (
     *(python(f"3.{minor}") for minor in range(6, 16)),
     Download("python-3.14t", "default", ("python 3.14.*", "python-freethreading")),
     Download("torch", "default", ("python 3.12.*",), (HERE / "torch.txt").read_text()),
+    Download("glibc-2.17-aarch64", "all", ("sysroot_linux-aarch64 2.17.*",)),
     Download("torch-1.6", "all", ("python 3.6.*", "pytorch ==1.6.0 cuda101*"), cuda="10.1"),
     Download("torch-1.10", "all", ("python 3.9.*", "pytorch ==1.10.0 cuda112*"), cuda="11.2"),
     Download(
@@ -114,7 +116,7 @@ def fetch(download: Download) -> None:
     stamp.write_text(repr(download))
 
 
-def main(wanted: str) -> None:
+def main(wanted: str) -> int:
     levels = LEVELS[: LEVELS.index(wanted) + 1] if wanted in LEVELS else ()
     for download in DOWNLOADS:
         if download.level not in levels and download.name != wanted:
@@ -124,9 +126,12 @@ def main(wanted: str) -> None:
             fetch(download)
         except Exception as error:  # rattler's errors have no common base
             print(f"Could not get {download.name}: {error}", file=sys.stderr)
+            if download.name == wanted:
+                return 1
+    return 0
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    status = main(sys.argv[1])
     sys.stdout.flush()
-    os._exit(0)  # rattler's threads can abort the interpreter while it shuts down
+    os._exit(status)  # rattler's threads can abort the interpreter while it shuts down
