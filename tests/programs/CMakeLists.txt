@@ -45,7 +45,7 @@ add_executable(client-asan runtime_client.c)
 target_link_libraries(client-asan sim_runtime_13 -fsanitize=address)
 target_compile_options(client-asan PRIVATE -fsanitize=address)
 
-# NVIDIA's wheels have no libcudart.so to link with. A copy also lets the build folder travel.
+# NVIDIA's wheels have no libcudart.so to link with. With a copy, the build folder can also be moved.
 find_library(REAL_RUNTIME NAMES libcudart.so.13 libcudart.so.12 REQUIRED
              HINTS ${CUDA_INCLUDE}/../lib ${CUDA_INCLUDE}/../lib64)
 get_filename_component(runtime_name ${REAL_RUNTIME} NAME)
@@ -80,16 +80,15 @@ add_cuda_program(faults-no-lines faults.cu -cudart shared -gencode arch=compute_
 add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_110)
 add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
-add_cuda_program(concurrency concurrency.cu ${shared} ${every_gpu})
-foreach(program stuck tracing random holds lifetimes small_stack)
-  add_cuda_program(${program} ${program}.cu ${shared} ${every_gpu})
+# Only the simulated GPU runs these, and each further architecture would be one more compilation.
+foreach(program concurrency holds lifetimes questions random small_stack stuck tracing)
+  add_cuda_program(${program} ${program}.cu ${shared} -arch=sm_80)
 endforeach()
 foreach(program faults concurrency holds lifetimes)
   add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none
                    -Xlinker --whole-archive,$<TARGET_FILE:sim_runtime_static>,--no-whole-archive -ldl)
   add_custom_command(OUTPUT ${programs}/${program}-driver-only APPEND DEPENDS sim_runtime_static)
 endforeach()
-add_cuda_program(questions questions.cu ${shared} ${every_gpu})
 add_cuda_program(kernels.fatbin kernels.cu -fatbin ${every_gpu})
 add_cuda_program(kernels.ptx kernels.cu -ptx -arch=sm_75)
 

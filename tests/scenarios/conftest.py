@@ -1,8 +1,29 @@
 import os
+import re
 import sys
 
 import pytest
 from harness import CACHE, run, simulated_torch
+
+# These take seconds each, so `tools/test --quick` leaves them out. Faster tests cover the same code.
+SLOW = re.compile(
+    r"""test_random_programs_never_lose_the_guilty_launch
+      | test_cpythons_own_suite_gives_the_same_results
+      | test_each_of_the_shims_allocations_may_fail\[(?!one-c\])
+      | test_memory_is_flat\[(?!trace)
+      | test_a_gigabyte_passes_unchanged_in_constant_memory
+      | test_nvcc_builds\[(?!a\.(o|fatbin)\])
+      | test_pip_install_from_a_git_url
+      | test_the_action_installs_runs_and_guards_later_steps""",
+    re.VERBOSE,
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW.match(item.name):
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)
