@@ -1,3 +1,4 @@
+# The simulator and the programs use the headers of this nvcc, which may be older than the shim's.
 set(CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or the nvidia/cu13 folder of NVIDIA's wheels")
 find_program(NVCC nvcc HINTS ${CUDA_ROOT}/bin)
 find_program(PYTHON python3)
@@ -5,7 +6,8 @@ if(NOT NVCC OR NOT PYTHON)
   message(FATAL_ERROR "The tests need nvcc and python3. tools/test installs both.")
 endif()
 get_filename_component(nvcc_folder ${NVCC} DIRECTORY)
-find_path(CUDA_INCLUDE cudaTypedefs.h HINTS ${CUDA_ROOT}/include ${nvcc_folder}/../include)
+find_path(CUDA_INCLUDE cudaTypedefs.h HINTS ${CUDA_ROOT}/include ${nvcc_folder}/../include
+          NO_CMAKE_FIND_ROOT_PATH)
 
 add_subdirectory(sim)
 add_subdirectory(programs)

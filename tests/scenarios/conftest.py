@@ -5,7 +5,7 @@ import sys
 import pytest
 from harness import CACHE, run, simulated_torch
 
-# These take seconds each, so `tools/test --quick` leaves them out. Faster tests cover the same code.
+# These take seconds each, so `tools/test --quick` leaves them out. Faster tests cover their areas.
 SLOW = re.compile(
     r"""test_random_programs_never_lose_the_guilty_launch
       | test_cpythons_own_suite_gives_the_same_results

@@ -58,7 +58,7 @@ def assert_needs_only_glibc(prefix):
 
 
 def assert_explains_compressed_logs(command, folder):
-    """With no PATH, because libarchive runs a program for a compression that it was built without."""
+    """There is no PATH, since libarchive runs a program for any compression that it lacks."""
     text = LOG.read_bytes()
     logs = {"plain": text, "gz": gzip.compress(text), "bz2": bz2.compress(text)}
     logs["xz"] = lzma.compress(text)
