@@ -11,7 +11,7 @@ INTRODUCTION = """\
 
 Every finding has one of these ids, which never change. `cudaguard explain CAUSE` prints the same.
 
-<!-- Made by tools/write_causes.py from shim/core/diagnose/causes.def. -->"""
+<!-- Made by tools/write_causes.py from shim/core/report/causes.def. -->"""
 
 
 def paragraph(lead: str, text: str) -> str:

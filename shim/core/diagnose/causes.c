@@ -1,7 +1,7 @@
 #include "core/diagnose/causes.h"
 
 const cg_cause cg_causes[] = {
-#include "core/diagnose/causes.def"
+#include "core/report/causes.def"
     {0},
 };
 
