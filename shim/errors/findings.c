@@ -73,7 +73,7 @@ void cg_add_test_to_fault(const char *test) {
 
 /* The tries of one allocation can differ in their figures, and so in their cause. */
 static bool is_same_failure(const cg_finding *a, const cg_finding *b) {
-    return cg_equal(a->cause, b->cause) ||
+    return a->cause == b->cause ||
            (a->error_code == CUDA_ERROR_OUT_OF_MEMORY && b->error_code == a->error_code);
 }
 
@@ -179,7 +179,7 @@ static void conclude_note(cg_finding *note, bool failed) {
     note->severity = CG_ERROR;
     /* `run` sees the job's output, and so can say more, and tell whether the error was caught. */
     bool in_python = note->python.count > 0 || note->waiting.count > 0;
-    bool may_be_caught = cg_starts_with(note->cause, "memory.") && in_python;
+    bool may_be_caught = cg_family_of(note->cause) == CG_FAMILY_MEMORY && in_python;
     note->is_unreported = may_be_caught && cg_get_settings()->run;
     if (may_be_caught && !note->is_unreported)
         cg_add_note(note, "This error may have been handled. If the traceback names another, "

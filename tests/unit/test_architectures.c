@@ -88,7 +88,7 @@ TEST(a_gap_is_neither_too_new_nor_too_old) {
                     .gpu = {.major = 8, .minor = 6},
                     .binary = {"ext.so", {{SASS(75, 0), SASS(90, 0)}, 2}, {"ext", "1.0"}, true}},
         finding);
-    assert_string_equal(finding->cause, "image.missing");
+    assert_string_equal(cg_cause_name_of(finding), "image.missing");
     assert_string_equal(finding->fixes.lines[2], "  export TORCH_CUDA_ARCH_LIST=8.6");
     cg_finding_free(finding);
 }

@@ -41,16 +41,19 @@ TEST(text_decides_the_cause) {
     for (size_t i = 0; i < CG_COUNT(cases); i++) {
         cg_assertion assertion = {.threads = 1};
         memcpy(assertion.expression, cases[i][0], strlen(cases[i][0]));
-        assert_string_equal(cg_assertion_cause(&assertion, "nll_loss_kernel"), cases[i][1]);
+        assert_string_equal(cg_cause_name(cg_assertion_cause(&assertion, "nll_loss_kernel")),
+                            cases[i][1]);
     }
 }
 
 TEST(without_text_the_kernel_decides) {
-    assert_string_equal(cg_assertion_cause(NULL, "void indexSelectLargeIndex<float>()"),
-                        "assert.index-range");
-    assert_string_equal(cg_assertion_cause(NULL, "triton_fused_embedding_nll_loss_0"),
-                        "assert.unknown");
-    assert_string_equal(cg_assertion_cause(NULL, NULL), "assert.unknown");
+    assert_string_equal(
+        cg_cause_name(cg_assertion_cause(NULL, "void indexSelectLargeIndex<float>()")),
+        "assert.index-range");
+    assert_string_equal(
+        cg_cause_name(cg_assertion_cause(NULL, "triton_fused_embedding_nll_loss_0")),
+        "assert.unknown");
+    assert_string_equal(cg_cause_name(cg_assertion_cause(NULL, NULL)), "assert.unknown");
 }
 
 TEST(a_helper_only_ranks_kernels) {

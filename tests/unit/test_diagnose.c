@@ -18,7 +18,7 @@ static const cg_gpu gpu = {.known = true,
 static void expect(cg_facts facts, const char *cause, const char *headline) {
     cg_finding *finding = cg_finding_new();
     cg_diagnose(&facts, finding);
-    assert_string_equal(finding->cause, cause);
+    assert_string_equal(cg_cause_name_of(finding), cause);
     assert_contains(finding->headline, headline);
     cg_finding_free(finding);
 }
@@ -32,9 +32,22 @@ TEST(every_sticky_error_has_a_fault_cause) {
                                  716, 717, 718, 719, 721, 810, 911};
     for (size_t i = 0; i < CG_COUNT(sticky); i++) {
         assert_true(cg_is_sticky(sticky[i]));
-        assert_contains(cg_error_of(sticky[i])->cause, "fault.");
+        assert_int_equal(cg_family_of(cg_error_of(sticky[i])->cause), CG_FAMILY_FAULT);
     }
     assert_false(cg_is_sticky(701));
+}
+
+TEST(the_enum_agrees_with_the_catalogue) {
+    for (cg_cause_id cause = CG_NO_CAUSE + 1; cause < CG_CAUSE_LIMIT; cause++) {
+        const char *name = cg_cause_name(cause);
+        assert_int_equal(cg_cause_named(name), cause);
+        assert_string_equal(cg_find_cause(name)->id, name);
+        for (cg_cause_id other = CG_NO_CAUSE + 1; other < cause; other++)
+            assert_int_equal(cg_family_of(cause) == cg_family_of(other),
+                             strncmp(name, cg_cause_name(other), strcspn(name, ".") + 1) == 0);
+    }
+    assert_null(cg_causes[CG_CAUSE_LIMIT - 1].id);
+    assert_null(cg_find_cause("memory.of-a-later-release"));
 }
 
 TEST(other_errors_get_their_name) {
@@ -120,8 +133,8 @@ TEST(seconds_are_read_strictly) {
         assert_false(cg_parse_seconds(bad[i], &duration));
 }
 
-RUN_TESTS(T(every_sticky_error_has_a_fault_cause), T(other_errors_get_their_name),
-          T(a_refused_launch_names_the_limit), T(a_missing_driver_is_not_an_old_one),
-          T(a_missing_symbol_is_judged_by_the_binary), T(an_invalid_image_is_named),
-          T(ptx_that_was_not_compiled_is_no_mismatch), T(a_contained_error_has_two_causes),
-          T(seconds_are_read_strictly))
+RUN_TESTS(T(the_enum_agrees_with_the_catalogue), T(every_sticky_error_has_a_fault_cause),
+          T(other_errors_get_their_name), T(a_refused_launch_names_the_limit),
+          T(a_missing_driver_is_not_an_old_one), T(a_missing_symbol_is_judged_by_the_binary),
+          T(an_invalid_image_is_named), T(ptx_that_was_not_compiled_is_no_mismatch),
+          T(a_contained_error_has_two_causes), T(seconds_are_read_strictly))

@@ -25,7 +25,7 @@ static void expect_fix(const char *settings, const char *fix) {
         (cg_memory_facts){.total = 10 * GIB, .knows_others = true, .allocator_settings = settings});
     assert_false(cg_apply_allocator_message("CUDA out of memory. Tried to allocate lots", finding));
     assert_true(cg_apply_allocator_message(fragmented, finding));
-    assert_string_equal(finding->cause, "memory.fragmented");
+    assert_string_equal(cg_cause_name_of(finding), "memory.fragmented");
     assert_contains(finding->fixes.lines[finding->fixes.count - 1], fix);
     cg_finding_free(finding);
 }
@@ -42,7 +42,7 @@ TEST(what_was_not_counted_is_not_put_on_others) {
                                                      .knows_held = true,
                                                      .held_is_partial = true,
                                                      .others = 9 * GIB});
-    assert_string_equal(finding->cause, "memory.unknown");
+    assert_string_equal(cg_cause_name_of(finding), "memory.unknown");
     cg_finding_free(finding);
 }
 

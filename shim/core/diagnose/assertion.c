@@ -7,7 +7,7 @@
 #include "core/report/names.h"
 
 typedef struct {
-    const char *cause;
+    cg_cause_id cause;
     const char *const *expressions; /* parts of the assertion's text */
     const char *const *kernels;     /* parts of the names of kernels that assert nothing else */
 } assertion_rule;
@@ -15,19 +15,19 @@ typedef struct {
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const assertion_rule rules[] = {
-    {"assert.class-index",
+    {CG_CAUSE_ASSERT_CLASS_INDEX,
      LIST("< n_classes", "target index is out of bounds", "< num_classes", "cur_target >= 0",
           "target_k >= 0"),
      LIST("nll_loss", "ClassNLLCriterion", "MultiMarginLoss")},
-    {"assert.probability-range",
+    {CG_CAUSE_ASSERT_PROBABILITY_RANGE,
      LIST("input_val >= zero", "target_val >= zero", "input >= 0. && input <= 1.",
           "input >= zero && input <= one", "(x_mt >= zero)", "(x >= static_cast<T>(0))"),
      LIST("binary_cross_entropy", "bce_functor")},
-    {"assert.probability-invalid",
+    {CG_CAUSE_ASSERT_PROBABILITY_INVALID,
      LIST("probability tensor contains", "invalid multinomial distribution", "cumdist[size - 1] >",
           "sum > accZero", "val >= zero", "ge(val, zero)", "!(val < zero)"),
      LIST("sampleMultinomial")},
-    {"assert.index-range",
+    {CG_CAUSE_ASSERT_INDEX_RANGE,
      LIST("index out of bounds", "srcIndex < srcSelectDimSize", "dstIndex < dstAddDimSize",
           "dstIndex < dstCopyDimSize", "idx_dim < index_size", "indexValue >= 0 &&",
           "ind < ind_dim_size", "index < sizes[i]", "index out of range", "id >= 0", "id < N"),
@@ -89,23 +89,24 @@ static bool contains_however_spaced(const char *text, const char *part) {
     return cg_contains(squeezed_text, squeezed_part);
 }
 
-static const char *cause_by_kernel(const char *kernel) {
+static cg_cause_id cause_by_kernel(const char *kernel) {
     for (size_t i = 0; i < CG_COUNT(rules); i++)
         if (cg_any(cg_contains, kernel, rules[i].kernels))
             return rules[i].cause;
-    return NULL;
+    return CG_NO_CAUSE;
 }
 
-const char *cg_assertion_cause(const cg_assertion *assertion, const char *kernel) {
+cg_cause_id cg_assertion_cause(const cg_assertion *assertion, const char *kernel) {
     if (!assertion || assertion->threads == 0) {
         /* A fused kernel is named after all its ops, and any of them may have asserted. */
-        const char *cause = cg_starts_with(kernel, "triton_") ? NULL : cause_by_kernel(kernel);
-        return cause ? cause : "assert.unknown";
+        cg_cause_id cause =
+            cg_starts_with(kernel, "triton_") ? CG_NO_CAUSE : cause_by_kernel(kernel);
+        return cause ? cause : CG_CAUSE_ASSERT_UNKNOWN;
     }
     for (size_t i = 0; i < CG_COUNT(rules); i++)
         if (cg_any(contains_however_spaced, assertion->expression, rules[i].expressions))
             return rules[i].cause;
-    return "assert.other";
+    return CG_CAUSE_ASSERT_OTHER;
 }
 
 cg_assertion_fit cg_fit_assertion(const cg_assertion *assertion, const char *kernel) {
@@ -121,6 +122,6 @@ cg_assertion_fit cg_fit_assertion(const cg_assertion *assertion, const char *ker
         return CG_NAMED;
     if (match == CG_SAME_NAME)
         return CG_PLAUSIBLE;
-    return cg_equal(cause_by_kernel(kernel), cg_assertion_cause(assertion, NULL)) ? CG_PLAUSIBLE
-                                                                                  : CG_UNRELATED;
+    return cause_by_kernel(kernel) == cg_assertion_cause(assertion, NULL) ? CG_PLAUSIBLE
+                                                                          : CG_UNRELATED;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/common.h"
+#include "core/report/cause_id.h"
 
 /* Longer parts are cut. */
 typedef struct {
@@ -19,7 +20,7 @@ bool cg_parse_assertion(const char *line, cg_assertion *assertion);
 bool cg_same_assertion(const cg_assertion *a, const cg_assertion *b);
 
 /* The cause that the text shows, or else the kernel's name. Either may be NULL. */
-const char *cg_assertion_cause(const cg_assertion *assertion, const char *kernel);
+cg_cause_id cg_assertion_cause(const cg_assertion *assertion, const char *kernel);
 
 typedef enum {
     CG_UNRELATED,

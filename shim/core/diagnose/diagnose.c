@@ -1,6 +1,5 @@
 #include "core/diagnose/diagnose.h"
 
-#include "core/diagnose/causes.h"
 #include "core/diagnose/errors.h"
 #include "core/report/names.h"
 
@@ -31,10 +30,6 @@ static void describe_error(const cg_facts *facts, cg_finding *finding) {
             cg_add_detail(finding, "driver", "%s", facts->log.lines[i]);
     if (facts->log.count)
         cg_add_strings(finding, "driver_log", facts->log.lines, facts->log.count);
-}
-
-void cg_add_usual_fix(cg_finding *finding) {
-    cg_add_fix(finding, "%s", cg_find_cause(finding->cause)->fix);
 }
 
 void cg_diagnose(const cg_facts *facts, cg_finding *finding) {

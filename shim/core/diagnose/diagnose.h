@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/diagnose/architectures.h"
+#include "core/diagnose/causes.h"
 #include "core/diagnose/facts.h"
 #include "core/report/finding.h"
 
@@ -22,6 +23,3 @@ void cg_diagnose_values(const cg_facts *facts, cg_finding *finding);
 
 /* The part of cg_diagnose_memory that rests on the sizes alone. */
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding);
-
-/* Adds the catalogue's fix for the finding's cause. */
-void cg_add_usual_fix(cg_finding *finding);

@@ -3,6 +3,7 @@
 
 #include "core/base/common.h"
 #include "core/loader/cuda_headers.h"
+#include "core/report/cause_id.h"
 
 typedef enum {
     CG_KIND_OTHER,
@@ -17,11 +18,11 @@ typedef enum {
 typedef struct {
     int code;
     cg_error_kind kind;
-    const char *cause;
+    cg_cause_id cause;
     const char *headline; /* NULL where there is nothing to add to the error's name */
 } cg_error;
 
-/* Never NULL: an unknown code gives "api.other". */
+/* Never NULL: an unknown code gives CG_CAUSE_API_OTHER. */
 const cg_error *cg_error_of(int code);
 
 static inline bool cg_is_sticky(int code) {

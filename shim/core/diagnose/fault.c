@@ -5,12 +5,13 @@
 #include "core/diagnose/errors.h"
 
 static const struct {
-    const char *cause, *headline;
+    cg_cause_id cause;
+    const char *headline;
 } headlines[] = {
-    {"assert.class-index", "a label is out of range for the number of classes"},
-    {"assert.index-range", "an index is out of range for its tensor"},
-    {"assert.probability-range", "binary cross entropy got a value outside 0 to 1"},
-    {"assert.probability-invalid", "the probabilities to sample from are not valid"},
+    {CG_CAUSE_ASSERT_CLASS_INDEX, "a label is out of range for the number of classes"},
+    {CG_CAUSE_ASSERT_INDEX_RANGE, "an index is out of range for its tensor"},
+    {CG_CAUSE_ASSERT_PROBABILITY_RANGE, "binary cross entropy got a value outside 0 to 1"},
+    {CG_CAUSE_ASSERT_PROBABILITY_INVALID, "the probabilities to sample from are not valid"},
 };
 
 static void describe_assertion(const cg_assertion *assertion, cg_finding *finding) {
@@ -24,7 +25,7 @@ static void describe_assertion(const cg_assertion *assertion, cg_finding *findin
     }
     cg_add_string(finding, "assertion", assertion->expression);
     cg_add_count(finding, "threads", assertion->threads);
-    if (cg_equal(finding->cause, "assert.other"))
+    if (finding->cause == CG_CAUSE_ASSERT_OTHER)
         cg_set_headline(finding, "an assertion failed in a kernel: %.100s", assertion->expression);
 }
 
@@ -32,12 +33,12 @@ static void diagnose_assertion(const cg_facts *facts, cg_finding *finding) {
     finding->cause = cg_assertion_cause(&facts->assertion, facts->kernel);
     if (facts->assertion.threads)
         describe_assertion(&facts->assertion, finding);
-    else if (!cg_equal(finding->cause, "assert.unknown"))
+    else if (finding->cause != CG_CAUSE_ASSERT_UNKNOWN)
         cg_add_note(
             finding,
             "The assertion's text was not seen. The cause is taken from the kernel's name.");
     for (size_t i = 0; i < CG_COUNT(headlines); i++)
-        if (cg_equal(headlines[i].cause, finding->cause))
+        if (headlines[i].cause == finding->cause)
             finding->headline = headlines[i].headline;
     cg_diagnose_values(facts, finding);
 }
@@ -54,7 +55,7 @@ void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
         diagnose_assertion(facts, finding);
     if (facts->code == CUDA_ERROR_CONTAINED)
         advise_contained_error(finding);
-    if (facts->is_copy && !cg_equal(finding->cause, "fault.hardware")) {
+    if (facts->is_copy && finding->cause != CG_CAUSE_FAULT_HARDWARE) {
         cg_set_headline(finding, "%s used memory that the GPU could not reach", facts->api);
         cg_add_fix(finding, "The copy or fill ran after its call had returned. Keep both ends "
                             "allocated, mapped and writable until its stream has finished.");

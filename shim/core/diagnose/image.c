@@ -122,7 +122,7 @@ static void explain_new_ptx(const cg_facts *facts, cg_finding *finding) {
     const cg_arch_set *archs = &facts->binary.archs;
     int needed = archs->count ? cg_cuda_for_ptx(archs->items[archs->count - 1].ptx_version) : 0;
     int driver = facts->driver_version;
-    finding->cause = "image.ptx-too-new";
+    finding->cause = CG_CAUSE_IMAGE_PTX_TOO_NEW;
     if (driver && needed > driver)
         cg_set_headline(finding,
                         "the kernel's PTX needs a driver for CUDA %d.%d; this one is for %d.%d",
@@ -141,9 +141,9 @@ static void name_mismatch(const cg_facts *facts, const char *subject, const char
         older += archs->items[i].number < capability_of(facts);
         specific += archs->items[i].suffix == 'a';
     }
-    finding->cause = older == archs->count ? "image.gpu-too-new"
-                     : older == 0          ? "image.gpu-too-old"
-                                           : "image.missing";
+    finding->cause = older == archs->count ? CG_CAUSE_IMAGE_GPU_TOO_NEW
+                     : older == 0          ? CG_CAUSE_IMAGE_GPU_TOO_OLD
+                                           : CG_CAUSE_IMAGE_MISSING;
     if (older == archs->count || older == 0)
         cg_set_headline(finding, "%s is too %s for %s", gpu, older ? "new" : "old", subject);
     else
@@ -201,8 +201,7 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
     if (binary->archs.count)
         describe_binary(binary, finding);
     cg_support support = cg_support_of(&binary->archs, capability_of(facts), facts->driver_version);
-    bool new_ptx =
-        cg_equal(finding->cause, "image.ptx-too-new") || support == CG_NEEDS_NEWER_DRIVER;
+    bool new_ptx = finding->cause == CG_CAUSE_IMAGE_PTX_TOO_NEW || support == CG_NEEDS_NEWER_DRIVER;
     if (new_ptx)
         explain_new_ptx(facts, finding);
     else if (explain_uncompiled_ptx(facts, finding) ||
@@ -242,7 +241,7 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
 void cg_diagnose_binary(const cg_facts *facts, size_t modules, cg_coverage coverage,
                         cg_finding *finding) {
     const char *name = cg_base_name(facts->binary.file);
-    finding->cause = "image.missing";
+    finding->cause = CG_CAUSE_IMAGE_MISSING;
     cg_add_string(finding, "compute_capability",
                   cg_arena_printf(&finding->arena, "%d.%d", facts->gpu.major, facts->gpu.minor));
     cg_add_count(finding, "modules", modules);

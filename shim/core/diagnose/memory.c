@@ -80,7 +80,7 @@ static void describe_figures(const cg_memory_facts *memory, cg_finding *finding)
 }
 
 static void explain_fragmentation(const cg_memory_facts *memory, cg_finding *finding) {
-    finding->cause = "memory.fragmented";
+    finding->cause = CG_CAUSE_MEMORY_FRAGMENTED;
     cg_set_headline(finding,
                     "%s could not be allocated, although PyTorch has %s reserved but unused",
                     cg_size(memory->requested).text, cg_size(memory->unallocated).text);
@@ -107,26 +107,26 @@ static bool is_capped(const cg_memory_facts *memory) {
 
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
     describe_figures(memory, finding);
-    finding->cause = "memory.unknown";
+    finding->cause = CG_CAUSE_MEMORY_UNKNOWN;
     finding->headline = cg_error_of(CUDA_ERROR_OUT_OF_MEMORY)->headline;
     if (memory->total && memory->requested > memory->total) {
-        finding->cause = "memory.huge-request";
+        finding->cause = CG_CAUSE_MEMORY_HUGE_REQUEST;
         cg_set_headline(finding, "one request for %s is larger than the whole GPU (%s)",
                         cg_size(memory->requested).text, cg_size(memory->total).text);
     } else if (is_capped(memory)) {
-        finding->cause = "memory.capped";
+        finding->cause = CG_CAUSE_MEMORY_CAPPED;
         cg_set_headline(finding,
                         "this process reached its own cap of %s, although the GPU has %s free",
                         cg_size(memory->cap).text, cg_size(memory->free).text);
     } else if (memory->knows_others && memory->others > memory->total / 2) {
-        finding->cause = "memory.other-process";
+        finding->cause = CG_CAUSE_MEMORY_OTHER_PROCESS;
         cg_set_headline(finding, "out of GPU memory: other processes hold %s of %s",
                         cg_size(memory->others).text, cg_size(memory->total).text);
     } else if (memory->unallocated > memory->requested &&
                memory->unallocated > memory->total / 10) {
         explain_fragmentation(memory, finding);
     } else if (memory->total && (memory->knows_others || memory->held > memory->total / 2)) {
-        finding->cause = "memory.exhausted";
+        finding->cause = CG_CAUSE_MEMORY_EXHAUSTED;
         cg_set_headline(finding,
                         "out of GPU memory: this process holds %s of %s, and asked for more",
                         cg_size(memory->held).text, cg_size(memory->total).text);

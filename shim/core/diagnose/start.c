@@ -2,8 +2,6 @@
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
 
-enum { ERROR_UNKNOWN = 999 };
-
 static void describe_driver(const cg_facts *facts, cg_finding *finding) {
     int major = facts->driver_version / 1000;
     int minor = facts->driver_version % 1000 / 10;
@@ -40,18 +38,18 @@ static void explain_ordinal(const cg_facts *facts, cg_finding *finding) {
 
 void cg_diagnose_start(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == cudaErrorInsufficientDriver && facts->driver_absent) {
-        finding->cause = "driver.missing";
+        finding->cause = CG_CAUSE_DRIVER_MISSING;
         finding->headline = "no NVIDIA driver was found: libcuda.so.1 could not be loaded";
         cg_add_note(finding, "CUDA's own message says that the driver is too old. It says that "
                              "when there is none, too.");
     } else if (facts->code == CUDA_ERROR_NOT_INITIALIZED && facts->forked) {
-        finding->cause = "init.fork";
+        finding->cause = CG_CAUSE_INIT_FORK;
         finding->headline = "CUDA was used in a forked child of a process that had started it";
-    } else if (facts->code == ERROR_UNKNOWN) {
-        finding->cause = "driver.not-ready";
+    } else if (facts->code == CUDA_ERROR_UNKNOWN) {
+        finding->cause = CG_CAUSE_DRIVER_NOT_READY;
         finding->headline = "the NVIDIA driver failed to start, and gave no reason";
     } else if (facts->code == CUDA_ERROR_NOT_FOUND) {
-        finding->cause = "driver.not-ready";
+        finding->cause = CG_CAUSE_DRIVER_NOT_READY;
         finding->headline = "the NVIDIA driver could not start, because a part of it was not found";
         cg_add_fix(finding, "This is usual in a container on WSL2 that is given only some of the "
                             "driver's files. Update Docker Desktop, or the NVIDIA Container "

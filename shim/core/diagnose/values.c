@@ -158,14 +158,14 @@ static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) 
 }
 
 void cg_diagnose_values(const cg_facts *facts, cg_finding *finding) {
-    static const char *const causes[] = {[CG_LABELS] = "assert.class-index",
-                                         [CG_INDICES] = "assert.index-range",
-                                         [CG_PROBABILITIES] = "assert.probability-range"};
+    static const cg_cause_id causes[] = {[CG_LABELS] = CG_CAUSE_ASSERT_CLASS_INDEX,
+                                         [CG_INDICES] = CG_CAUSE_ASSERT_INDEX_RANGE,
+                                         [CG_PROBABILITIES] = CG_CAUSE_ASSERT_PROBABILITY_RANGE};
     const cg_values *values = &facts->values;
     bool by_name_only = facts->assertion.threads == 0;
     /* The figures must agree with the assertion, where its text is known. */
     if (values->state == CG_VALUES_BAD &&
-        (by_name_only || cg_equal(finding->cause, causes[values->kind]))) {
+        (by_name_only || finding->cause == causes[values->kind])) {
         finding->cause = causes[values->kind];
         describe(values, finding);
         if (values->kind == CG_LABELS)

@@ -121,7 +121,7 @@ static void drop_old_figures(cg_finding *finding) {
 /* PyTorch refuses this before it makes any CUDA call. */
 static void explain_absurd_request(cg_finding *finding) {
     drop_old_figures(finding);
-    finding->cause = "memory.huge-request";
+    finding->cause = CG_CAUSE_MEMORY_HUGE_REQUEST;
     finding->headline =
         "one request was for more than an exabyte, so its size is negative or corrupt";
     cg_add_fix(finding,
@@ -157,7 +157,7 @@ static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
                          !cg_contains(message, "expandable_segmentsisenabled");
     drop_old_figures(finding);
     cg_decide_memory(&memory, finding);
-    if (most_held > memory.held && cg_equal(finding->cause, "memory.other-process"))
+    if (most_held > memory.held && finding->cause == CG_CAUSE_MEMORY_OTHER_PROCESS)
         cg_add_note(finding,
                     "PyTorch does not say which of the processes that it lists is this one. If "
                     "it is the one with %s, another library in this process holds the memory.",

@@ -6,6 +6,7 @@
 
 #include "core/base/arena.h"
 #include "core/base/buffer.h"
+#include "core/report/cause_id.h"
 
 typedef enum { CG_ERROR, CG_NOTE } cg_severity;
 typedef enum { CG_CERTAINTY_UNKNOWN, CG_EXACT, CG_LIKELY, CG_NOTICED } cg_certainty;
@@ -60,7 +61,9 @@ extern const char *const cg_if_job_fails_names[3];
 
 typedef struct {
     cg_arena arena; /* owns every string below that is not static */
-    const char *cause, *headline;
+    const char *headline;
+    const char *unlisted_cause; /* the name of a stored cause that this release does not know */
+    cg_cause_id cause;
     cg_severity severity;
     cg_certainty certainty;
     cg_if_job_fails if_job_fails;
@@ -96,6 +99,10 @@ typedef struct {
     const char **later_tests; /* that were given this fault's error */
     size_t later_test_count;
 } cg_finding;
+
+static inline const char *cg_cause_name_of(const cg_finding *finding) {
+    return finding->cause ? cg_cause_name(finding->cause) : finding->unlisted_cause;
+}
 
 static inline bool cg_frame_is_known(const cg_frame *frame) {
     return frame->file || frame->function || frame->module;

@@ -134,7 +134,7 @@ static void put_origin(cg_buffer *out, const cg_finding *finding) {
 
 static void put_finding(cg_buffer *out, const cg_finding *finding) {
     open_value(out, NULL, "\n{");
-    put_string(out, "cause", finding->cause);
+    put_string(out, "cause", cg_cause_name_of(finding));
     put_string(out, "severity", cg_severity_names[finding->severity]);
     put_string(out, "headline", finding->headline);
     put_string(out, "certainty", cg_certainty_names[finding->certainty]);

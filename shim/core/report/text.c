@@ -207,7 +207,8 @@ static void put_tests(const page *to, const cg_finding *finding) {
 void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
     const page *to = &(page){out, style};
     char title[96];
-    snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity], finding->cause);
+    snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity],
+             cg_cause_name_of(finding));
     cg_buffer_puts(out, "cudaguard: ");
     put_coloured(to, finding->severity == CG_ERROR ? RED : CYAN, title);
     cg_buffer_puts(out, ": ");
@@ -257,6 +258,6 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
     put_python_stack(to, "Python stack", &finding->python);
     put_native_stack(to, &finding->native);
     cg_buffer_puts(out, "  More: cudaguard explain ");
-    cg_buffer_put_printable(out, finding->cause);
+    cg_buffer_put_printable(out, cg_cause_name_of(finding));
     cg_buffer_puts(out, "\n");
 }

@@ -101,7 +101,8 @@ static cg_finding *read_finding(const json_t *from) {
         cg_text_at(from, "cause") && cg_text_at(from, "headline") ? cg_finding_new() : NULL;
     if (!finding)
         return NULL;
-    finding->cause = cg_text_at(from, "cause");
+    finding->cause = cg_cause_named(cg_text_at(from, "cause"));
+    finding->unlisted_cause = finding->cause ? NULL : cg_text_at(from, "cause");
     finding->headline = cg_text_at(from, "headline");
     finding->severity = choice_at(from, "severity", cg_severity_names, CG_COUNT(cg_severity_names));
     finding->certainty =

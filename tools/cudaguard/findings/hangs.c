@@ -41,11 +41,11 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* Returns a finding that is yet to be explained, or NULL if the process has joined an equal one. */
-static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, const char *cause,
+static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, cg_cause_id cause,
                          const char *crash, cg_item kernel, const cg_site_item *site) {
     const cg_journal *journal = view.header;
     cg_backtrace *backtrace = cg_read_backtrace(view, site);
-    uint64_t key = hash_text(hash_text(cg_backtrace_hash(backtrace), cause), journal->run);
+    uint64_t key = hash_text(cg_mix(cg_backtrace_hash(backtrace), cause), journal->run);
     key = hash_text(hash_text(key, crash), cg_read_text(view, kernel));
     size_t slot = key % CG_REMEMBERED_HANGS;
     cg_finding *finding = NULL;
@@ -59,7 +59,7 @@ static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, const char *ca
         finding->run = journal->run[0] ? cg_arena_copy(&finding->arena, journal->run) : NULL;
         cg_set_process(finding, cg_journal_process(journal));
         finding->host = cg_arena_copy(&finding->arena, journal->host);
-        finding->certainty = cg_equal(cause, "launch.hang") ? CG_EXACT : CG_CERTAINTY_UNKNOWN;
+        finding->certainty = cause == CG_CAUSE_LAUNCH_HANG ? CG_EXACT : CG_CERTAINTY_UNKNOWN;
         cg_locate(finding, backtrace, true);
     }
     cg_release_backtrace(backtrace);
@@ -136,7 +136,7 @@ bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
          stream = next_overdue(view.header, stream->overdue)) {
         const cg_site_item *site = cg_read_site(view, stream->overdue_site);
         cg_finding *finding =
-            begin(hangs, view, "launch.hang", NULL, site ? site->kernel_name : 0, site);
+            begin(hangs, view, CG_CAUSE_LAUNCH_HANG, NULL, site ? site->kernel_name : 0, site);
         if (finding)
             explain_hang(journal, stream, finding);
     }
@@ -148,7 +148,7 @@ void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *h
     const cg_thread_page *page = last_page(view);
     cg_finding *finding = view.header->has_faulted
                               ? NULL
-                              : begin(hangs, view, "job.stopped", crash, page->last_kernel,
+                              : begin(hangs, view, CG_CAUSE_JOB_STOPPED, crash, page->last_kernel,
                                       cg_read_site(view, page->last_site));
     if (!finding)
         return;

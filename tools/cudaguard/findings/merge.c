@@ -13,12 +13,12 @@
 typedef enum { FAULT, HANG, SYMPTOM, ASIDE } kind;
 
 static kind kind_of(const cg_finding *finding) {
-    if (cg_equal(finding->cause, "launch.hang"))
+    if (finding->cause == CG_CAUSE_LAUNCH_HANG)
         return HANG;
-    if (cg_equal(finding->cause, "distributed.timeout") ||
-        cg_equal(finding->cause, "distributed.peer-lost") ||
-        cg_equal(finding->cause, "job.stopped") ||
-        (cg_equal(finding->cause, "library.failure") && cg_contains(finding->headline, "NCCL")))
+    if (finding->cause == CG_CAUSE_DISTRIBUTED_TIMEOUT ||
+        finding->cause == CG_CAUSE_DISTRIBUTED_PEER_LOST ||
+        finding->cause == CG_CAUSE_JOB_STOPPED ||
+        (finding->cause == CG_CAUSE_LIBRARY_FAILURE && cg_contains(finding->headline, "NCCL")))
         return SYMPTOM;
     return finding->severity == CG_ERROR ? FAULT : ASIDE;
 }
@@ -88,7 +88,7 @@ static bool follows_from(const cg_finding *finding, const cg_finding *error) {
     bool is_same_run = cg_is_same_job(finding->run, error->run);
     /* Processes with no rank need not be waiting for each other. */
     bool needs_ranks =
-        kind_of(finding) == HANG || (cg_equal(finding->cause, "job.stopped") && !is_same_run);
+        kind_of(finding) == HANG || (finding->cause == CG_CAUSE_JOB_STOPPED && !is_same_run);
     if (needs_ranks && !(finding->has_rank && error->has_rank))
         return false;
     time_t then = seconds_of(finding);
@@ -115,7 +115,7 @@ void cg_order_findings(cg_findings *list) {
 }
 
 static int compare_content(const cg_finding *a, const cg_finding *b) {
-    const char *const texts[][2] = {{a->cause, b->cause},
+    const char *const texts[][2] = {{cg_cause_name_of(a), cg_cause_name_of(b)},
                                     {a->headline, b->headline},
                                     {a->site.file, b->site.file},
                                     {a->kernel, b->kernel},

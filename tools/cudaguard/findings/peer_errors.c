@@ -7,17 +7,18 @@
 #define MAX_LINE_LENGTH 1000
 
 typedef struct {
-    const char *cause, *headline;
+    cg_cause_id cause;
+    const char *headline;
     const char *messages[8];
 } symptom;
 
 static const symptom symptoms[] = {
-    {"distributed.timeout",
+    {CG_CAUSE_DISTRIBUTED_TIMEOUT,
      "timed out waiting for another rank",
      {"collective operation timeout", "watchdog got stuck for",
       "operations have failed or timed out", "ms for recv operation to complete",
       "ms for send operation to complete"}},
-    {"distributed.peer-lost",
+    {CG_CAUSE_DISTRIBUTED_PEER_LOST,
      "lost the connection to another rank",
      {"Connection closed by peer", "Connection reset by peer", "Connection closed by remote peer",
       "remote process exited", "Connection was likely closed"}},

@@ -43,7 +43,7 @@ static void write_annotation(cg_buffer *out, const cg_findings *merged, size_t i
     cg_buffer_puts(out, finding->severity == CG_ERROR ? "::error " : "::notice ");
     put_location(out, finding, style->folder);
     cg_buffer_puts(out, "title=cudaguard ");
-    put_property(out, finding->cause);
+    put_property(out, cg_cause_name_of(finding));
     cg_buffer_puts(out, "::");
 
     /* An annotation is a few lines, so it leaves out the stacks. */

@@ -42,7 +42,7 @@ static void put_failure(cg_buffer *out, const cg_findings *merged, size_t index,
         cg_buffer_printf(out, " line=\"%d\"", error->site.line);
     }
     cg_buffer_puts(out, ">\n      <failure");
-    put_attribute(out, "type", error->cause);
+    put_attribute(out, "type", cg_cause_name_of(error));
     put_attribute(out, "message", error->headline);
     cg_buffer_puts(out, ">");
     cg_write_full_finding(&text, merged, index, style);

@@ -33,7 +33,7 @@ void cg_write_full_finding(cg_buffer *out, const cg_findings *merged, size_t ind
         cg_write_report(out, finding, style);
     } else {
         cg_write_brief(out, finding, style);
-        if (cg_equal(finding->cause, "job.stopped") && finding->notes.count)
+        if (finding->cause == CG_CAUSE_JOB_STOPPED && finding->notes.count)
             cg_write_row(out, "note", finding->notes.lines[finding->notes.count - 1], style);
     }
     if (index == 0)

@@ -47,7 +47,7 @@ static bool names_oom(const char *text) {
     cg_explain_text(text, &named);
     bool found = false;
     for (size_t i = 0; i < cg_count_errors(&named); i++)
-        found |= cg_starts_with(named.items[i]->cause, "memory.");
+        found |= cg_family_of(named.items[i]->cause) == CG_FAMILY_MEMORY;
     cg_free_findings(&named);
     return found;
 }

@@ -44,15 +44,16 @@ static bool output_names(const job_outcome *so_far, const cg_finding *note) {
     for (size_t i = 0; i < so_far->in_output.count; i++) {
         const cg_finding *named = so_far->in_output.items[i];
         if (named->severity == CG_ERROR &&
-            (named->error_code == note->error_code || cg_equal(named->cause, note->cause)))
+            (named->error_code == note->error_code || named->cause == note->cause))
             return true;
     }
     return false;
 }
 
 static bool is_failed_start(const cg_finding *note) {
-    return (cg_starts_with(note->cause, "driver.") || cg_starts_with(note->cause, "device.")) &&
-           !cg_equal(note->cause, "device.ordinal");
+    return (cg_family_of(note->cause) == CG_FAMILY_DRIVER ||
+            cg_family_of(note->cause) == CG_FAMILY_DEVICE) &&
+           note->cause != CG_CAUSE_DEVICE_ORDINAL;
 }
 
 static bool becomes_error(const job_outcome *so_far, const cg_finding *note) {
@@ -67,7 +68,7 @@ static bool is_command(const cg_job_result *job, const char *host, int pid) {
 }
 
 static cg_oom_outcome judge_oom(const job_outcome *so_far, const cg_finding *finding) {
-    if (!cg_starts_with(finding->cause, "memory."))
+    if (cg_family_of(finding->cause) != CG_FAMILY_MEMORY)
         return CG_OOM_UNCAUGHT;
     /* A nested `run` has judged it already, with only its own job's output to go by. */
     if (finding->if_job_fails == CG_IS_MENTIONED && !cg_equal(finding->run, so_far->run->id))
@@ -169,9 +170,9 @@ static void adopt(job_outcome *so_far, cg_finding *finding) {
     cg_append_findings(&so_far->own, &finding, 1);
 }
 
-static bool has_cause(const cg_findings *findings, const char *cause) {
+static bool has_cause(const cg_findings *findings, cg_cause_id cause) {
     for (size_t i = 0; i < findings->count; i++)
-        if (cg_equal(findings->items[i]->cause, cause))
+        if (findings->items[i]->cause == cause)
             return true;
     return false;
 }
@@ -184,7 +185,7 @@ static void judge_output(job_outcome *so_far) {
     bool skips_oom =
         errors && (so_far->oom_was_caught || cg_oom_was_only_printed(job->output.tail));
     for (size_t i = 0; i < errors; i++) { /* errors come first */
-        if (skips_oom && cg_starts_with(so_far->in_output.items[i]->cause, "memory."))
+        if (skips_oom && cg_family_of(so_far->in_output.items[i]->cause) == CG_FAMILY_MEMORY)
             continue;
         cg_complete_finding(so_far->in_output.items[i], job->command, job->output.tail);
         adopt(so_far, so_far->in_output.items[i]);
@@ -243,7 +244,7 @@ static bool is_among(const cg_findings *findings, const cg_finding *finding) {
 static bool was_swallowed(const job_outcome *so_far, const cg_finding *root) {
     const char *output = so_far->job->output.tail;
     char ending[128];
-    snprintf(ending, sizeof ending, "More: cudaguard explain %s", root->cause);
+    snprintf(ending, sizeof ending, "More: cudaguard explain %s", cg_cause_name_of(root));
     return output && !cg_get_settings()->log && !cg_contains(output, ending);
 }
 

@@ -46,7 +46,7 @@ static void print_mention(const cg_finding *note, const cg_job_result *job) {
     else
         cg_print_error(
             "note[%s]: CUDA failed to start, so a process of this job ran without a GPU: %s",
-            note->cause, note->headline);
+            cg_cause_name_of(note), note->headline);
 }
 
 /* Held errors that the job has handled are not told. */
@@ -58,7 +58,7 @@ static cg_findings choose_told(const cg_summary *summary) {
     for (size_t i = 0; i < summary->merged.count; i++) {
         cg_finding *one = summary->merged.items[i];
         if (one->severity == CG_ERROR || one->is_effect ||
-            (!has_error && cg_equal(one->cause, "job.stopped")))
+            (!has_error && one->cause == CG_CAUSE_JOB_STOPPED))
             cg_append_findings(&told, &one, 1);
     }
     return told;
@@ -111,7 +111,7 @@ void cg_print_summary(const cg_summary *summary, const cg_job_result *job) {
         print_mention(summary->mention, job);
     for (size_t i = 0; i < told.count && i < CG_MAX_SHOWN; i++) {
         cg_buffer text = {0};
-        if (cg_equal(told.items[i]->cause, "job.stopped") && !told.items[i]->is_effect)
+        if (told.items[i]->cause == CG_CAUSE_JOB_STOPPED && !told.items[i]->is_effect)
             cg_write_full_finding(&text, &told, i, &style);
         print_to_stderr(&text);
     }

@@ -15,7 +15,7 @@
 typedef struct {
     const cg_hit *hit;
     int code;
-    const char *cause;
+    cg_cause_id cause;
     cg_weight weight;
     bool is_taken; /* into a finding, or dropped */
 } lead;
@@ -49,7 +49,7 @@ static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
     lead one = {hit, rule->code, rule->cause, rule->weight};
     if (cg_captured(hit, "code")) {
         one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
-        one.weight = cg_equal(cg_error_of(one.code)->cause, "api.other") ? CG_SYMPTOM : one.weight;
+        one.weight = cg_error_of(one.code)->cause == CG_CAUSE_API_OTHER ? CG_SYMPTOM : one.weight;
         one.is_taken = !cg_error_name(one.code, false) || !cg_is_always_failure(one.code) ||
                        is_beside_wording(hits, hit);
     }
@@ -80,8 +80,8 @@ static bool is_same_trouble(const lead *a, const lead *b) {
     bool both_images = a->code && b->code && cg_error_of(a->code)->kind == CG_KIND_IMAGE &&
                        cg_error_of(b->code)->kind == CG_KIND_IMAGE;
     bool same_assertion =
-        cg_starts_with(a->cause, "assert.") && cg_equal(b->cause, "assert.unknown");
-    return cg_equal(a->cause, b->cause) || both_images || same_assertion;
+        cg_family_of(a->cause) == CG_FAMILY_ASSERT && b->cause == CG_CAUSE_ASSERT_UNKNOWN;
+    return a->cause == b->cause || both_images || same_assertion;
 }
 
 static void quote(const lead *const *group, size_t count, cg_finding *finding) {
@@ -110,10 +110,11 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
 /* A log has the same facts as a live failure, as far as it states them. */
 static void diagnose_code(const lead *const *group, size_t count, cg_finding *finding) {
     cg_facts facts = {.code = group[0]->code,
-                      .at_start = !cg_starts_with(group[0]->cause, "image."),
+                      .at_start = cg_family_of(group[0]->cause) != CG_FAMILY_IMAGE,
                       .from_log = true};
     for (size_t i = 0; i < count; i++) {
-        facts.code = group[i]->code == 222 ? 222 : facts.code;
+        if (group[i]->code == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+            facts.code = group[i]->code;
         cg_read_figures(group[i]->hit, &facts);
     }
     facts.forked = facts.code == CUDA_ERROR_NOT_INITIALIZED; /* nearly always the reason */
@@ -124,7 +125,7 @@ static void diagnose_code(const lead *const *group, size_t count, cg_finding *fi
     for (size_t i = 0; i < count && facts.code == CUDA_ERROR_OUT_OF_MEMORY; i++)
         if (cg_apply_normalized_message(group[i]->hit->following, finding))
             break;
-    for (size_t i = 0; i < count && cg_equal(finding->cause, "image.missing"); i++)
+    for (size_t i = 0; i < count && finding->cause == CG_CAUSE_IMAGE_MISSING; i++)
         finding->cause = group[i]->hit->rule->cause ? group[i]->hit->rule->cause : finding->cause;
 }
 
@@ -142,7 +143,7 @@ static void diagnose_message(const lead *const *group, size_t count, cg_finding 
     }
     if (library)
         cg_describe_missing_library(library, finding);
-    if (cg_equal(finding->cause, "build.arch-unknown"))
+    if (finding->cause == CG_CAUSE_BUILD_ARCH_UNKNOWN)
         cg_advise_arch_variable(cg_captured(first, "variable"), 0, finding);
     else
         cg_add_usual_fix(finding);
@@ -174,7 +175,7 @@ static void build_finding(inquest *all, lead *first, cg_finding *finding) {
         diagnose_message(group, count, finding);
     finding->has_rank = first->hit->rank >= 0;
     finding->rank = first->hit->rank;
-    if (cg_is_sticky(first->code) || cg_equal(finding->cause, "library.failure")) {
+    if (cg_is_sticky(first->code) || finding->cause == CG_CAUSE_LIBRARY_FAILURE) {
         finding->certainty = CG_NOTICED;
         cg_add_note(
             finding,

@@ -3,7 +3,6 @@
 #include "core/diagnose/errors.h"
 
 #define MAX_RULES 768
-#define HIGHEST_CODE 999
 
 /* Source code that is quoted in a traceback or by a compiler. */
 #define IN_SOURCE_CODE "(==|!=|case|return|except) (cudaerror|cuda_error|cu[a-z]+_status)"
@@ -18,7 +17,9 @@ bool cg_is_always_failure(int code) {
 
 static cg_weight weight_of(int code) {
     const cg_error *error = cg_error_of(code);
-    bool follows_others = code == 901 || (cg_equal(error->cause, "api.other") && code != 3);
+    bool follows_others =
+        code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+        (error->cause == CG_CAUSE_API_OTHER && code != CUDA_ERROR_NOT_INITIALIZED);
     return follows_others ? CG_SYMPTOM : CG_SPECIFIC;
 }
 
@@ -29,13 +30,14 @@ const cg_rule *cg_log_rules(size_t *count) {
         memcpy(rules, written, sizeof written);
         total = CG_COUNT(written);
         for (const cg_error_message *message = cg_error_messages; message->words; message++)
-            rules[total++] =
-                (cg_rule){NULL, weight_of(message->code), message->words, .code = message->code};
-        for (int code = 1; code <= HIGHEST_CODE && total + 2 <= MAX_RULES; code++)
+            rules[total++] = (cg_rule){CG_NO_CAUSE, weight_of(message->code), message->words,
+                                       .code = message->code};
+        for (int code = 1; code <= CUDA_ERROR_UNKNOWN && total + 2 <= MAX_RULES; code++)
             for (int layer = 0; layer < 2; layer++)
                 if (cg_error_name(code, layer) && cg_is_always_failure(code))
-                    rules[total++] = (cg_rule){NULL, weight_of(code), cg_error_name(code, layer),
-                                               .code = code, .unless = IN_SOURCE_CODE};
+                    rules[total++] =
+                        (cg_rule){CG_NO_CAUSE, weight_of(code), cg_error_name(code, layer),
+                                  .code = code, .unless = IN_SOURCE_CODE};
     }
     *count = total;
     return rules;

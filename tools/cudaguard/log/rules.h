@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/common.h"
+#include "core/report/cause_id.h"
 
 /* Among errors, a lower weight is the better root cause, and then the earlier line. */
 typedef enum {
@@ -16,7 +17,7 @@ typedef enum {
 } cg_weight;
 
 typedef struct {
-    const char *cause; /* or NULL, for that of `code` */
+    cg_cause_id cause; /* or CG_NO_CAUSE, for that of `code` */
     cg_weight weight;
     const char *text;     /* what must be there: at least 9 characters once squeezed */
     const char *headline; /* NULL where the code's serves */

@@ -27,7 +27,7 @@ static const char *const known_variables[] = {"CUDA_VISIBLE_DEVICES",
                                               "TCNN_CUDA_ARCHITECTURES",
                                               "TORCH_CUDA_ARCH_LIST"};
 
-cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const char *cause) {
+cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, cg_cause_id cause) {
     cg_finding *finding = cg_add_finding(&checks->findings);
     if (finding) {
         finding->severity = severity;
@@ -88,7 +88,7 @@ static void judge_driver(cg_checks *checks) {
     cg_finding *finding = driver->gpu_count ? NULL : cg_add_finding(&checks->findings);
     if (!finding)
         return;
-    cg_diagnose(&(cg_facts){.code = !driver->answered ? 999
+    cg_diagnose(&(cg_facts){.code = !driver->answered ? CUDA_ERROR_UNKNOWN
                                     : driver->path[0] ? driver->start_error
                                                       : cudaErrorInsufficientDriver,
                             .driver_layer = driver->path[0],
@@ -140,7 +140,7 @@ static void describe_variables(cg_checks *checks) {
         cg_set_text(build, *variable, gpu ? cg_arch_value(*variable, gpu).text : NULL);
         cg_finding *scratch = cg_finding_new();
         cg_finding *note = scratch && cg_note_lost_variable(*variable, NULL, scratch)
-                               ? cg_add_check_finding(checks, CG_NOTE, "build.arch-unknown")
+                               ? cg_add_check_finding(checks, CG_NOTE, CG_CAUSE_BUILD_ARCH_UNKNOWN)
                                : NULL;
         if (note && cg_note_lost_variable(*variable, NULL, note))
             cg_set_headline(note, "%s is set, which looks like a misspelling of %s",

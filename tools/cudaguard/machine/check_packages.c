@@ -109,7 +109,7 @@ static void report_need(cg_checks *checks, const char *path, const char *library
     cg_finding *finding =
         path && library && !(present && present->is_on_path)
             ? cg_add_check_finding(checks, is_python_module(path) ? CG_ERROR : CG_NOTE,
-                                   "library.missing")
+                                   CG_CAUSE_LIBRARY_MISSING)
             : NULL;
     if (!finding)
         return;

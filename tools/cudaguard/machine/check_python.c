@@ -33,18 +33,19 @@ const char *cg_tensorflow_version(const json_t *python) {
                                                   : cg_text_at(packages, "tensorflow");
 }
 
-static bool has_cause(const cg_findings *findings, const char *family) {
+static bool has_family(const cg_findings *findings, cg_cause_family family) {
     for (size_t i = 0; i < findings->count; i++)
-        if (cg_starts_with(findings->items[i]->cause, family))
+        if (cg_family_of(findings->items[i]->cause) == family)
             return true;
     return false;
 }
 
 static bool repeats_machine_verdict(const cg_checks *checks, const cg_finding *finding) {
-    bool is_about_start =
-        cg_starts_with(finding->cause, "driver.") || cg_starts_with(finding->cause, "device.");
+    bool is_about_start = cg_family_of(finding->cause) == CG_FAMILY_DRIVER ||
+                          cg_family_of(finding->cause) == CG_FAMILY_DEVICE;
     return (is_about_start && checks->driver.gpu_count == 0) ||
-           (cg_starts_with(finding->cause, "image.") && has_cause(&checks->findings, "image."));
+           (cg_family_of(finding->cause) == CG_FAMILY_IMAGE &&
+            has_family(&checks->findings, CG_FAMILY_IMAGE));
 }
 
 /* Returns whether the messages explain a failure. */
@@ -63,7 +64,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
         *kept = *found;
         found->arena = (cg_arena){0};
         cg_add_string(kept, "framework", name);
-        if (cg_equal(kept->cause, "library.missing"))
+        if (kept->cause == CG_CAUSE_LIBRARY_MISSING)
             cg_complete_missing_library(
                 &checks->libraries,
                 cg_equal(name, "tensorflow") ? cg_tensorflow_version(python) : NULL, kept);
@@ -74,7 +75,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
 
 static void report_failed_probe(cg_checks *checks, const char *name, const json_t *facts,
                                 cg_child *child) {
-    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "library.failure");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_LIBRARY_FAILURE);
     if (!finding)
         return;
     const char *step = json_is_true(json_object_get(facts, "imports")) ? "using" : "importing";
@@ -100,7 +101,7 @@ static void report_failed_probe(cg_checks *checks, const char *name, const json_
 
 static void report_cpu_build(cg_checks *checks, const json_t *python, const char *name) {
     const json_t *packages = json_object_get(python, "packages");
-    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "framework.cpu-only");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_FRAMEWORK_CPU_ONLY);
     if (!finding)
         return;
     cg_set_headline(finding, "this %s was built without CUDA", name);
@@ -120,7 +121,7 @@ static void compare_versions(cg_checks *checks, const char *name, const json_t *
     const char *cuda = cg_text_at(facts, "cuda");
     const char *nvcc = cg_text_at(json_object_get(checks->facts, "nvcc"), "version");
     cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
-                           ? cg_add_check_finding(checks, CG_NOTE, "build.toolkit-mismatch")
+                           ? cg_add_check_finding(checks, CG_NOTE, CG_CAUSE_BUILD_TOOLKIT_MISMATCH)
                            : NULL;
     if (note)
         cg_set_headline(
@@ -140,7 +141,7 @@ static json_t *check_framework(cg_checks *checks, const json_t *python, const ch
     else if (!explained && (child.status || child.signal || child.timed_out))
         report_failed_probe(checks, name, facts, &child);
     else if (!explained && is_blind)
-        finding = cg_add_check_finding(checks, CG_ERROR, "device.none");
+        finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_DEVICE_NONE);
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
     compare_versions(checks, name, facts);

@@ -25,7 +25,7 @@ static inline int cg_checked_capability(const cg_checks *checks) {
 }
 
 /* Adds a finding with the catalogue's fix. Returns NULL if memory has run out. */
-cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const char *cause);
+cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, cg_cause_id cause);
 
 /* Invalid UTF-8 is replaced. NULL and "" set nothing. */
 void cg_set_text(json_t *object, const char *key, const char *text);

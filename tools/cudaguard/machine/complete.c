@@ -73,13 +73,13 @@ static void name_gpus(cg_finding *finding) {
 }
 
 void cg_complete_finding(cg_finding *finding, char *const *command, const char *output) {
-    if (cg_equal(finding->cause, "library.missing"))
+    if (finding->cause == CG_CAUSE_LIBRARY_MISSING)
         complete_library(finding);
-    else if (cg_equal(finding->cause, "build.arch-unknown"))
+    else if (finding->cause == CG_CAUSE_BUILD_ARCH_UNKNOWN)
         complete_build(finding, command, output);
-    else if (cg_equal(finding->cause, "driver.too-old") &&
+    else if (finding->cause == CG_CAUSE_DRIVER_TOO_OLD &&
              finding->error_code == cudaErrorInsufficientDriver)
         complete_old_driver(finding);
-    else if (cg_starts_with(finding->cause, "image."))
+    else if (cg_family_of(finding->cause) == CG_FAMILY_IMAGE)
         name_gpus(finding);
 }
