@@ -104,14 +104,23 @@ void cg_buffer_put_printable(cg_buffer *buffer, const char *text) {
     }
 }
 
-void cg_buffer_put_json(cg_buffer *buffer, const char *text) {
-    cg_buffer_puts(buffer, "\"");
+/* The length of the leading ASCII characters that never need an escape in JSON. */
+static size_t plain_json_length(const char *text) {
+    const unsigned char *end = (const unsigned char *)text;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\' && *end != '[')
+        end++;
+    return (size_t)((const char *)end - text);
+}
+
+static void put_json_escaped(cg_buffer *buffer, const char *text, bool escapes_quotes) {
     while (*text) {
-        uint32_t character;
-        size_t length = decode_utf8(text, &character);
+        uint32_t character = ' ';
+        size_t length = plain_json_length(text);
+        if (length == 0)
+            length = decode_utf8(text, &character);
         if (length == 0)
             cg_buffer_puts(buffer, "\\ufffd");
-        else if (character == '"' || character == '\\')
+        else if (escapes_quotes && (character == '"' || character == '\\'))
             cg_buffer_printf(buffer, "\\%c", *text);
         else if (is_control(character) || (character == '[' && completes_ci_command(buffer, '[')))
             cg_buffer_printf(buffer, "\\u%04x", character);
@@ -119,7 +128,28 @@ void cg_buffer_put_json(cg_buffer *buffer, const char *text) {
             cg_buffer_append(buffer, text, length);
         text += length ? length : 1;
     }
+}
+
+void cg_buffer_put_json(cg_buffer *buffer, const char *text) {
     cg_buffer_puts(buffer, "\"");
+    put_json_escaped(buffer, text, true);
+    cg_buffer_puts(buffer, "\"");
+}
+
+void cg_buffer_put_serialized_json(cg_buffer *buffer, const char *json) {
+    put_json_escaped(buffer, json, false);
+}
+
+void cg_buffer_put_valid_utf8(cg_buffer *buffer, const char *text) {
+    while (*text) {
+        uint32_t character;
+        size_t length = decode_utf8(text, &character);
+        if (length)
+            cg_buffer_append(buffer, text, length);
+        else
+            cg_buffer_puts(buffer, "\xef\xbf\xbd");
+        text += length ? length : 1;
+    }
 }
 
 void cg_buffer_put_shell_word(cg_buffer *buffer, const char *text) {

@@ -21,6 +21,13 @@ void cg_buffer_put_printable(cg_buffer *buffer, const char *text);
 /* Appends a quoted JSON string. Invalid UTF-8 becomes U+FFFD. */
 void cg_buffer_put_json(cg_buffer *buffer, const char *text);
 
+/* Appends JSON that a library wrote on one line, and escapes what cg_buffer_put_json would have:
+ * JSON allows characters in a string that a terminal or a CI runner obeys. */
+void cg_buffer_put_serialized_json(cg_buffer *buffer, const char *json);
+
+/* Appends the text with U+FFFD in place of each byte that is not UTF-8. */
+void cg_buffer_put_valid_utf8(cg_buffer *buffer, const char *text);
+
 /* Appends the text as one word of a shell command, quoted only if it needs to be. */
 void cg_buffer_put_shell_word(cg_buffer *buffer, const char *text);
 

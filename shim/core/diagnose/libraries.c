@@ -130,7 +130,7 @@ void cg_advise_arch_variable(const char *named, int gpu, cg_finding *finding) {
                                              : cg_starts_with(named, "TCNN")          ? 1
                                                                                       : 2];
     cg_short_text value = cg_arch_value(variable, gpu ? gpu : EXAMPLE_GPU);
-    if (!cg_evidence_of(finding, "variable"))
+    if (!cg_has_evidence(finding, "variable"))
         cg_add_string(finding, "variable", variable);
     finding->fixes.count = 0;
     cg_add_fix(finding, "Name the GPU before the build, in a shell or in a Dockerfile. %s",

@@ -1,48 +1,45 @@
 /* Allocations that failed: who holds the memory, and which advice follows from that. */
-#include "core/base/buffer.h"
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
-#include "core/report/json.h"
+#include "core/report/fields.h"
 #include "core/report/names.h"
 
 #define MAX_USERS_SHOWN 3
 
 static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
-    cg_buffer json = {0};
+    cg_arena *arena = &finding->arena;
+    cg_datum *list =
+        memory->site_count ? cg_add_evidence(finding, "largest_sites", CG_EMPTY_LIST) : NULL;
     for (size_t i = 0; i < memory->site_count && i < CG_COUNT(memory->sites); i++) {
         const cg_allocation_site *one = &memory->sites[i];
         const cg_frame *site = &one->site;
-        const char *place = site->file       ? cg_arena_printf(&finding->arena, "%s:%d",
-                                                               cg_base_name(site->file), site->line)
-                            : site->function ? site->function
-                                             : cg_base_name(site->module);
+        const char *place =
+            site->file       ? cg_arena_printf(arena, "%s:%d", cg_base_name(site->file), site->line)
+            : site->function ? site->function
+                             : cg_base_name(site->module);
         cg_add_detail(finding, "held", "%s in %zu block%s, from %s", cg_size(one->bytes).text,
                       one->blocks, cg_plural(one->blocks), place ? place : "an unknown line");
-        cg_buffer_printf(&json, "%s{\"bytes\": %zu, \"blocks\": %zu", i ? ", " : "[", one->bytes,
-                         one->blocks);
-        cg_write_json_frame(&json, "site", site);
-        cg_buffer_puts(&json, i + 1 == memory->site_count ? "}]" : "}");
+        cg_datum *entry = cg_append_datum(arena, list, NULL, CG_EMPTY_OBJECT);
+        cg_append_datum(arena, entry, "bytes", cg_unsigned(one->bytes));
+        cg_append_datum(arena, entry, "blocks", cg_unsigned(one->blocks));
+        cg_append_frame(arena, entry, "site", site);
     }
-    cg_add_json_buffer(finding, "largest_sites", &json);
 }
 
 static void describe_other_processes(const cg_memory_facts *memory, cg_finding *finding) {
-    cg_buffer json = {0};
+    cg_arena *arena = &finding->arena;
     size_t count = memory->other_count < MAX_USERS_SHOWN ? memory->other_count : MAX_USERS_SHOWN;
+    cg_datum *list = count ? cg_add_evidence(finding, "other_processes", CG_EMPTY_LIST) : NULL;
     for (size_t i = 0; i < count; i++) {
         const struct cg_gpu_user *user = &memory->other_processes[i];
         cg_add_detail(finding, "other", "%s, held by pid %d%s%s%s", cg_size(user->bytes).text,
                       user->pid, user->name ? " (" : "", user->name ? user->name : "",
                       user->name ? ")" : "");
-        cg_buffer_printf(&json, "%s{\"pid\": %d, \"bytes\": %zu", i ? ", " : "[", user->pid,
-                         user->bytes);
-        if (user->name) {
-            cg_buffer_puts(&json, ", \"name\": ");
-            cg_buffer_put_json(&json, user->name);
-        }
-        cg_buffer_puts(&json, i + 1 == count ? "}]" : "}");
+        cg_datum *entry = cg_append_datum(arena, list, NULL, CG_EMPTY_OBJECT);
+        cg_append_datum(arena, entry, "pid", cg_integer(user->pid));
+        cg_append_datum(arena, entry, "bytes", cg_unsigned(user->bytes));
+        cg_append_datum(arena, entry, "name", cg_string(user->name));
     }
-    cg_add_json_buffer(finding, "other_processes", &json);
 }
 
 static void describe_figures(const cg_memory_facts *memory, cg_finding *finding) {

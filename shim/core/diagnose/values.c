@@ -1,33 +1,42 @@
 /* The offending value of an assertion, and help that fits the figures. */
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "core/diagnose/diagnose.h"
 
+/* Rounds to the fewest digits that identify the value in its own type, so that the float 0.1 is not
+ * shown as 0.10000000149, nor 1.0000001 as 1. */
+static double rounded(const cg_values *values, cg_value value) {
+    for (int digits = 4; digits <= FLT_DECIMAL_DIG && !values->is_double; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, (double)value);
+        if (strtof(text, NULL) == value)
+            return strtod(text, NULL);
+    }
+    return (double)value;
+}
+
 static cg_short_text text_of(const cg_values *values, cg_value value) {
-    cg_short_text out;
-    if (values->kind != CG_PROBABILITIES) {
-        snprintf(out.text, sizeof out.text, "%" PRId64, (int64_t)value);
-        return out;
-    }
-    /* The fewest digits that read back the same, so that 1.0000001 is not shown as 1. */
-    for (int digits = 4; digits <= 17; digits++) {
-        snprintf(out.text, sizeof out.text, "%.*g", digits, (double)value);
-        if (values->is_double ? strtod(out.text, NULL) == value : strtof(out.text, NULL) == value)
-            break;
-    }
-    if (strchr(out.text, ',')) /* the job's locale */
-        *strchr(out.text, ',') = '.';
-    return isnan(value) ? (cg_short_text){"NaN"} : out;
+    cg_short_text text = {"NaN"};
+    if (values->kind != CG_PROBABILITIES)
+        snprintf(text.text, sizeof text.text, "%" PRId64, (int64_t)value);
+    else if (isinf(value))
+        snprintf(text.text, sizeof text.text, "%sinf", value < 0 ? "-" : "");
+    else if (!isnan(value))
+        text = cg_real_text(rounded(values, value));
+    return text;
 }
 
 static void add_value(cg_finding *finding, const char *key, const cg_values *values,
                       cg_value value) {
-    if (isfinite(value))
-        cg_add_json(finding, key, text_of(values, value).text);
-    else
+    if (!isfinite(value))
         cg_add_string(finding, key, text_of(values, value).text); /* JSON has no such numbers */
+    else if (strpbrk(text_of(values, value).text, ".e"))
+        cg_add_evidence(finding, key, cg_real(rounded(values, value)));
+    else
+        cg_add_number(finding, key, (int64_t)value);
 }
 
 static void describe(const cg_values *values, cg_finding *finding) {

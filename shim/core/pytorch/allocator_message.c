@@ -95,21 +95,11 @@ static size_t read_processes(const char *message, cg_memory_facts *memory) {
     return largest;
 }
 
-static bool read_evidence(const cg_finding *finding, const char *key, size_t *bytes) {
-    const char *json = cg_evidence_of(finding, key);
-    *bytes = json ? strtoull(json, NULL, 10) : 0;
-    return json != NULL;
-}
-
 static void drop_old_figures(cg_finding *finding) {
-    static const char *const keys[] = {"requested", "free",           "total",
-                                       "held",      "held_by_others", NULL};
+    static const char *const keys[] = {"requested", "free", "total", "held", "held_by_others"};
+    for (size_t i = 0; i < CG_COUNT(keys); i++)
+        cg_remove_member(&finding->evidence, keys[i]);
     size_t kept = 0;
-    for (size_t i = 0; i < finding->evidence_count; i++)
-        if (!cg_any(cg_equal, finding->evidence[i].key, keys))
-            finding->evidence[kept++] = finding->evidence[i];
-    finding->evidence_count = kept;
-    kept = 0;
     for (size_t i = 0; i < finding->detail_count; i++)
         if (!cg_equal(finding->details[i].label, "memory") &&
             !cg_equal(finding->details[i].label, "cache"))
@@ -146,10 +136,13 @@ static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
     size_t most_held = read_processes(message, &memory);
     /* The allocator gives back part of a failed request before it writes its message. */
     size_t used = memory.total - (memory.free < memory.total ? memory.free : memory.total);
-    if (read_evidence(finding, "held_by_others", &memory.others) && memory.others < used)
+    int64_t others;
+    if (cg_number_evidence(finding, "held_by_others", &others) && (size_t)others < used) {
+        memory.others = (size_t)others;
         memory.held = used - memory.others;
-    else
+    } else {
         memory.others = used > memory.held ? used - memory.held : 0;
+    }
     memory.knows_held = memory.knows_others = memory.knows_cache;
     memory.allocator_settings = cg_string_evidence(finding, "allocator_settings");
     /* Only expandable segments call this, however they were turned on. */
@@ -170,14 +163,15 @@ bool cg_apply_normalized_message(const char *message, cg_finding *finding) {
 }
 
 bool cg_apply_allocator_message(const char *output, cg_finding *finding) {
-    const char *gpu = cg_evidence_of(finding, "gpu");
+    int64_t gpu;
+    if (!cg_number_evidence(finding, "gpu", &gpu) || !cg_has_evidence(finding, "total"))
+        return false;
     char last[MAX_MESSAGE_LENGTH] = "";
-    for (const char *at = output; gpu && at && (at = strstr(at, OPENING)); at++) {
+    for (const char *at = output; at && (at = strstr(at, OPENING)); at++) {
         const char *named = memmem(at, strnlen(at, 100), "GPU ", 4);
-        if (named && strtol(named + 4, NULL, 10) == strtol(gpu, NULL, 10))
+        if (named && strtol(named + 4, NULL, 10) == gpu)
             cg_normalize_text(at, last, sizeof last);
     }
     /* The job ran on this machine, where WSL2 would have this device. */
-    return cg_evidence_of(finding, "total") &&
-           apply_message(last, access("/dev/dxg", F_OK) == 0, finding);
+    return apply_message(last, access("/dev/dxg", F_OK) == 0, finding);
 }

@@ -1,6 +1,5 @@
 #include "core/report/finding.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 const char *const cg_severity_names[2] = {"error", "note"};
@@ -17,7 +16,10 @@ const char *const cg_if_job_fails_names[3] = {NULL, "mention", "error"};
     } while (0)
 
 cg_finding *cg_finding_new(void) {
-    return calloc(1, sizeof(cg_finding));
+    cg_finding *finding = calloc(1, sizeof *finding);
+    if (finding)
+        finding->evidence = CG_EMPTY_OBJECT;
+    return finding;
 }
 
 void cg_finding_free(cg_finding *finding) {
@@ -54,48 +56,40 @@ void cg_add_detail(cg_finding *finding, const char *label, const char *format, .
         finding->details[finding->detail_count++] = (cg_detail){label, text};
 }
 
-void cg_add_json(cg_finding *finding, const char *key, const char *json) {
-    const char *copy = cg_arena_copy(&finding->arena, json);
-    if (key && copy && finding->evidence_count < CG_COUNT(finding->evidence))
-        finding->evidence[finding->evidence_count++] = (cg_evidence){key, copy};
+cg_datum *cg_add_evidence(cg_finding *finding, const char *key, cg_datum value) {
+    cg_remove_member(&finding->evidence, key);
+    return cg_append_datum(&finding->arena, &finding->evidence, key, value);
 }
 
 void cg_add_number(cg_finding *finding, const char *key, int64_t number) {
-    char json[24];
-    snprintf(json, sizeof json, "%" PRId64, number);
-    cg_add_json(finding, key, json);
+    cg_add_evidence(finding, key, cg_integer(number));
 }
 
 void cg_add_count(cg_finding *finding, const char *key, uint64_t count) {
-    /* Many JSON readers refuse an integer past 63 bits, but take it as a real. */
-    char json[24];
-    snprintf(json, sizeof json, "%" PRIu64 "%s", count, count > INT64_MAX ? ".0" : "");
-    cg_add_json(finding, key, json);
-}
-
-void cg_add_json_buffer(cg_finding *finding, const char *key, cg_buffer *json) {
-    if (!json->failed)
-        cg_add_json(finding, key, json->data);
-    cg_buffer_free(json);
+    cg_add_evidence(finding, key, cg_unsigned(count));
 }
 
 void cg_add_string(cg_finding *finding, const char *key, const char *text) {
-    if (!text || !*text)
-        return;
-    cg_buffer json = {0};
-    cg_buffer_put_json(&json, text);
-    cg_add_json_buffer(finding, key, &json);
+    if (text && *text)
+        cg_add_evidence(finding, key, cg_string(text));
 }
 
 void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count) {
-    cg_buffer json = {0};
-    cg_buffer_puts(&json, "[");
-    for (size_t i = 0; i < count; i++) {
-        cg_buffer_puts(&json, i ? ", " : "");
-        cg_buffer_put_json(&json, texts[i]);
-    }
-    cg_buffer_puts(&json, "]");
-    cg_add_json_buffer(finding, key, &json);
+    cg_datum *list = cg_add_evidence(finding, key, CG_EMPTY_LIST);
+    for (size_t i = 0; i < count; i++)
+        cg_append_datum(&finding->arena, list, NULL, cg_string(texts[i]));
+}
+
+const char *cg_string_evidence(const cg_finding *finding, const char *key) {
+    const cg_datum *value = cg_find_member(&finding->evidence, key);
+    return value && value->type == CG_TYPE_STRING ? value->string : NULL;
+}
+
+bool cg_number_evidence(const cg_finding *finding, const char *key, int64_t *number) {
+    const cg_datum *value = cg_find_member(&finding->evidence, key);
+    bool is_integer = value && value->type == CG_TYPE_INTEGER;
+    *number = is_integer ? value->integer : 0;
+    return is_integer;
 }
 
 bool cg_add_later_test(cg_finding *finding, const char *test) {
@@ -130,16 +124,19 @@ cg_short_text cg_size(uint64_t bytes) {
     return size;
 }
 
-const char *cg_evidence_of(const cg_finding *finding, const char *key) {
-    for (size_t i = 0; i < finding->evidence_count; i++)
-        if (cg_equal(finding->evidence[i].key, key))
-            return finding->evidence[i].json;
-    return NULL;
-}
-
-const char *cg_string_evidence(cg_finding *finding, const char *key) {
-    const char *json = cg_evidence_of(finding, key);
-    if (!cg_starts_with(json, "\"") || strchr(json, '\\'))
-        return NULL;
-    return cg_arena_copy_part(&finding->arena, json + 1, strlen(json) - 2);
+cg_short_text cg_real_text(double value) {
+    cg_short_text local;
+    for (int digits = 4; digits <= 17; digits++) {
+        snprintf(local.text, sizeof local.text, "%.*g", digits, value);
+        if (strtod(local.text, NULL) == value)
+            break;
+    }
+    /* The job's locale chooses the decimal separator, which may take several bytes. */
+    int whole = (int)strspn(local.text, "-+e0123456789");
+    const char *fraction = strpbrk(local.text + whole, "0123456789");
+    if (!fraction)
+        return local;
+    cg_short_text plain;
+    snprintf(plain.text, sizeof plain.text, "%.*s.%s", whole, local.text, fraction);
+    return plain;
 }

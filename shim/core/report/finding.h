@@ -7,6 +7,7 @@
 #include "core/base/arena.h"
 #include "core/base/buffer.h"
 #include "core/report/cause_id.h"
+#include "core/report/datum.h"
 
 typedef enum { CG_ERROR, CG_NOTE } cg_severity;
 typedef enum { CG_CERTAINTY_UNKNOWN, CG_EXACT, CG_LIKELY, CG_NOTICED } cg_certainty;
@@ -19,7 +20,7 @@ typedef struct {
     const char *source; /* the text of the line; sites only */
     uint64_t offset;
     int line;
-    bool folded; /* plumbing, which the text report leaves out */
+    bool folded; /* inside a library, so the text report leaves it out */
 } cg_frame;
 
 /* Innermost first. */
@@ -38,11 +39,6 @@ typedef struct {
     int pid, rank;
     bool has_rank;
 } cg_process_id;
-
-/* A figure for programs. The value is JSON text. */
-typedef struct {
-    const char *key, *json;
-} cg_evidence;
 
 /* A row of the report, for people. */
 typedef struct {
@@ -78,8 +74,7 @@ typedef struct {
     const char *api, *error_name, *kernel, *label;
     int error_code;
 
-    cg_evidence evidence[40];
-    size_t evidence_count;
+    cg_datum evidence; /* an object: the figures for programs */
     cg_detail details[16];
     size_t detail_count;
     cg_suspect *suspects;
@@ -122,12 +117,24 @@ void cg_set_headline(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_fix(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_note(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_detail(cg_finding *finding, const char *label, const char *format, ...) CG_PRINTF(3);
-void cg_add_json(cg_finding *finding, const char *key, const char *json);
-void cg_add_json_buffer(cg_finding *finding, const char *key, cg_buffer *json); /* and frees it */
+
+/* These set a member of the evidence, and replace an earlier one with that key. The first returns
+ * the member, so that a list can be filled, or NULL. A NULL or empty string sets nothing. */
+cg_datum *cg_add_evidence(cg_finding *finding, const char *key, cg_datum value);
 void cg_add_number(cg_finding *finding, const char *key, int64_t number);
 void cg_add_count(cg_finding *finding, const char *key, uint64_t count);
 void cg_add_string(cg_finding *finding, const char *key, const char *text);
 void cg_add_strings(cg_finding *finding, const char *key, const char *const *texts, size_t count);
+
+static inline bool cg_has_evidence(const cg_finding *finding, const char *key) {
+    return cg_find_member(&finding->evidence, key) != NULL;
+}
+
+/* Returns NULL if the member is absent or is not a string. */
+const char *cg_string_evidence(const cg_finding *finding, const char *key);
+
+/* Returns false, and sets 0, if the member is absent or is not an integer. */
+bool cg_number_evidence(const cg_finding *finding, const char *key, int64_t *number);
 
 #define CG_MAX_LATER_TESTS 1000
 
@@ -151,8 +158,5 @@ typedef struct {
 } cg_short_text;
 cg_short_text cg_size(uint64_t bytes);
 
-/* The value as JSON text, or NULL. */
-const char *cg_evidence_of(const cg_finding *finding, const char *key);
-
-/* The value if it is a string with no escapes in it, in the finding's arena, or NULL. */
-const char *cg_string_evidence(cg_finding *finding, const char *key);
+/* A finite number, in the fewest digits that read back the same, and with a point in any locale. */
+cg_short_text cg_real_text(double value);

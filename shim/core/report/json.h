@@ -1,14 +1,8 @@
-/* Findings as JSON. */
+/* Writes findings as JSON for the shim, which links only libc. The command uses Jansson. */
 #pragma once
 
-#include "core/base/buffer.h"
-#include "core/report/finding.h"
-
-#define CG_FORMAT_VERSION 1
+#include "core/report/fields.h"
 
 /* Writes a whole document, errors before notes. `extra` is further members as JSON text, such as
  * `"files": []`, or NULL. */
 void cg_write_json(cg_buffer *out, cg_finding *const *findings, size_t count, const char *extra);
-
-/* Adds a frame to the open object, or without a key to the open array, unless it is unknown. */
-void cg_write_json_frame(cg_buffer *out, const char *key, const cg_frame *frame);

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "core/base/files.h"
-#include "core/report/json.h"
+#include "core/report/fields.h"
+#include "findings/json.h"
 #include "findings/json_values.h"
 
 /* The position of the member's value among the names, or 0. */
@@ -58,15 +59,45 @@ static void read_processes(const json_t *from, cg_finding *finding) {
     }
 }
 
-static void read_explanation(const json_t *from, cg_finding *finding) {
+/* A list or an object comes without its members. */
+static cg_datum read_datum(const json_t *value) {
+    switch (json_typeof(value)) {
+    case JSON_OBJECT:
+        return CG_EMPTY_OBJECT;
+    case JSON_ARRAY:
+        return CG_EMPTY_LIST;
+    case JSON_STRING:
+        return cg_string(json_string_value(value));
+    case JSON_INTEGER:
+        return cg_integer(json_integer_value(value));
+    case JSON_REAL:
+        return cg_real(json_real_value(value));
+    case JSON_TRUE:
+    case JSON_FALSE:
+        return cg_boolean(json_is_true(value));
+    case JSON_NULL:
+        break;
+    }
+    return (cg_datum){CG_TYPE_NULL};
+}
+
+/* Jansson's parser limits the depth. */
+static void read_members(cg_arena *arena, json_t *from, cg_datum *to) {
     const char *key;
     size_t index;
-    json_t *item;
-    json_object_foreach(json_object_get(from, "evidence"), key, item) {
-        char *json = json_dumps(item, JSON_ENCODE_ANY);
-        cg_add_json(finding, key, json);
-        free(json);
+    json_t *member;
+    json_object_foreach(from, key, member) {
+        read_members(arena, member, cg_append_datum(arena, to, key, read_datum(member)));
     }
+    json_array_foreach(from, index, member) {
+        read_members(arena, member, cg_append_datum(arena, to, NULL, read_datum(member)));
+    }
+}
+
+static void read_explanation(const json_t *from, cg_finding *finding) {
+    size_t index;
+    json_t *item;
+    read_members(&finding->arena, json_object_get(from, "evidence"), &finding->evidence);
     json_array_foreach(json_object_get(from, "details"), index, item) {
         if (cg_text_at(item, "text"))
             cg_add_detail(finding, cg_text_at(item, "label"), "%s", cg_text_at(item, "text"));
@@ -169,7 +200,7 @@ const char *cg_read_findings_file(const char *path, cg_findings_file *file) {
 
 bool cg_save_findings_file(const cg_findings_file *file) {
     cg_buffer json = {0};
-    cg_write_json(&json, file->findings, file->count, NULL);
+    cg_put_document(&json, cg_findings_document(file->findings, file->count));
     bool saved = !json.failed && cg_replace_file(file->path, json.data, json.length);
     cg_buffer_free(&json);
     return saved;

@@ -4,13 +4,16 @@
 #include <sys/stat.h>
 
 #include "core/base/files.h"
+#include "findings/json.h"
 
 void cg_add_unreadable(cg_unreadable *list, const char *path, const char *problem) {
-    cg_buffer_puts(&list->entries, list->count++ ? ",\n{\"path\": " : "\n{\"path\": ");
-    cg_buffer_put_json(&list->entries, path);
-    cg_buffer_puts(&list->entries, ", \"problem\": ");
-    cg_buffer_put_json(&list->entries, problem);
-    cg_buffer_puts(&list->entries, "}");
+    if (list->count++ == 0)
+        list->array = json_array();
+    json_t *entry =
+        json_pack("{s:o, s:o}", "path", cg_json_text(path), "problem", cg_json_text(problem));
+    json_array_append(list->array, entry);
+    cg_buffer_puts(&list->entries, list->count > 1 ? "," : "");
+    cg_put_document(&list->entries, entry);
 }
 
 void cg_skip_file(cg_unreadable *list, const char *path, const char *problem) {

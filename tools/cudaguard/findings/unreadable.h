@@ -2,11 +2,14 @@
  * A zeroed list is empty. */
 #pragma once
 
+#include <jansson.h>
+
 #include "core/base/buffer.h"
 
 typedef struct {
     size_t count;
-    cg_buffer entries; /* as JSON */
+    json_t *array;     /* the member "unreadable" of a document; NULL while the list is empty */
+    cg_buffer entries; /* the same as text, for cg_put_unreadable */
 } cg_unreadable;
 
 void cg_add_unreadable(cg_unreadable *list, const char *path, const char *problem);

@@ -6,32 +6,17 @@
 #include "core/base/settings.h"
 #include "core/diagnose/libraries.h"
 #include "core/probe/process.h"
-#include "core/report/json.h"
 #include "core/report/names.h"
 #include "core/report/text.h"
+#include "findings/json.h"
 #include "findings/json_values.h"
 #include "job/preload.h"
 
 #define MAX_PENDING_LISTED 32
 #define MAX_PENDING_ROWS 8
 
-/* Takes the buffer, which must hold JSON. */
-static json_t *parsed(cg_buffer *json) {
-    json_t *value = json->data ? json_loads(json->data, JSON_DECODE_ANY, NULL) : NULL;
-    cg_buffer_free(json);
-    return value;
-}
-
-/* Jansson refuses text that is not UTF-8. NULL gives NULL, which sets no member. */
-static json_t *text_value(const char *text) {
-    cg_buffer json = {0};
-    if (text)
-        cg_buffer_put_json(&json, text);
-    return parsed(&json);
-}
-
 static void add_library(json_t *libraries, const char *path) {
-    json_t *value = text_value(path);
+    json_t *value = cg_json_text(path);
     for (size_t i = 0; i < json_array_size(libraries); i++) {
         if (json_equal(json_array_get(libraries, i), value)) {
             json_decref(value);
@@ -71,11 +56,9 @@ bool cg_read_live_process(int pid, cg_live_process *process) {
 }
 
 static json_t *launch_value(cg_suspect launch) {
-    cg_buffer site = {0};
-    cg_write_json_frame(&site, NULL, &launch.site);
     json_t *value = json_object();
-    json_object_set_new(value, "kernel", text_value(launch.kernel));
-    json_object_set_new(value, "site", parsed(&site));
+    json_object_set_new(value, "kernel", cg_json_text(launch.kernel));
+    json_object_set_new(value, "site", cg_json_frame(&launch.site));
     return value;
 }
 
@@ -101,7 +84,7 @@ json_t *cg_describe_process(const cg_live_process *process, const cg_journal_cop
                               process->is_guarded, "libraries", process->libraries);
     cg_buffer command = {0};
     cg_put_command_line(&command, process->pid);
-    json_object_set_new(facts, "command", text_value(command.data));
+    json_object_set_new(facts, "command", cg_json_text(command.data));
     cg_buffer_free(&command);
     if (!journal)
         return facts;
@@ -121,7 +104,7 @@ json_t *cg_restart_command(int pid) {
     if (!cg_put_command_line(&command, pid))
         cg_buffer_puts(&command, "COMMAND");
     json_t *value =
-        text_value(cg_contains(command.data, "ipykernel") ? "cudaguard jupyter" : command.data);
+        cg_json_text(cg_contains(command.data, "ipykernel") ? "cudaguard jupyter" : command.data);
     cg_buffer_free(&command);
     return value;
 }

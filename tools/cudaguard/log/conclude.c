@@ -85,7 +85,8 @@ static bool is_same_trouble(const lead *a, const lead *b) {
 }
 
 static void quote(const lead *const *group, size_t count, cg_finding *finding) {
-    cg_buffer json = {0};
+    cg_arena *arena = &finding->arena;
+    cg_datum *lines = cg_add_evidence(finding, "lines", CG_EMPTY_LIST);
     uint64_t last_line = 0;
     size_t quotes = 0;
     for (size_t i = 0; i < count && quotes < MAX_QUOTES; i++) {
@@ -98,13 +99,12 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
         if (hit->count > 1)
             snprintf(repeats, sizeof repeats, "  (%" PRIu64 " times)", hit->count);
         cg_add_detail(finding, "log", "line %" PRIu64 ": %s%s", hit->line, hit->quote, repeats);
-        cg_buffer_printf(&json, "%s{\"line\": %" PRIu64 ", \"count\": %" PRIu64 ", \"text\": ",
-                         quotes++ ? ", " : "[", hit->line, hit->count);
-        cg_buffer_put_json(&json, hit->quote);
-        cg_buffer_puts(&json, "}");
+        cg_datum *entry = cg_append_datum(arena, lines, NULL, CG_EMPTY_OBJECT);
+        cg_append_datum(arena, entry, "line", cg_unsigned(hit->line));
+        cg_append_datum(arena, entry, "count", cg_unsigned(hit->count));
+        cg_append_datum(arena, entry, "text", cg_string(hit->quote));
+        quotes++;
     }
-    cg_buffer_puts(&json, quotes ? "]" : "[]");
-    cg_add_json_buffer(finding, "lines", &json);
 }
 
 /* A log has the same facts as a live failure, as far as it states them. */

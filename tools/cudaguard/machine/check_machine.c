@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/diagnose/diagnose.h"
+#include "findings/json.h"
 #include "machine/checks.h"
 #include "machine/child.h"
 #include "machine/variables.h"
@@ -38,13 +39,8 @@ cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, cg_cau
 }
 
 void cg_set_text(json_t *object, const char *key, const char *text) {
-    if (!text || !*text)
-        return;
-    cg_buffer json = {0};
-    cg_buffer_put_json(&json, text);
-    if (!json.failed)
-        json_object_set_new(object, key, json_loads(json.data, JSON_DECODE_ANY, NULL));
-    cg_buffer_free(&json);
+    if (text && *text)
+        json_object_set_new(object, key, cg_json_text(text));
 }
 
 static bool is_container(void) {
