@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "core/diagnose/diagnose.h"
-#include "core/diagnose/releases.h"
+#include "core/pytorch/releases.h"
 
 #define SASS(n, s) {.number = (n), .suffix = (s)}
 #define PTX(n, s, version) {.number = (n), .suffix = (s), .ptx_version = (version), .is_ptx = true}

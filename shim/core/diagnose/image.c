@@ -3,7 +3,7 @@
 #include "core/diagnose/architectures.h"
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
-#include "core/diagnose/releases.h"
+#include "core/pytorch/releases.h"
 #include "core/report/names.h"
 
 static int capability_of(const cg_facts *facts) {

@@ -1,4 +1,4 @@
-#include "core/diagnose/releases.h"
+#include "core/pytorch/releases.h"
 
 #include <stdlib.h>
 
