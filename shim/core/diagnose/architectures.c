@@ -191,3 +191,20 @@ int cg_parse_gpu(const char *text) {
             return cards[i].capability;
     return 0;
 }
+
+const char *cg_oldest_toolkit_for(int gpu) {
+    static const struct {
+        int gpu;
+        const char *toolkit;
+    } first[] = {{80, "11.0"},  {86, "11.1"},  {87, "11.4"},  {89, "11.8"},
+                 {90, "11.8"},  {100, "12.8"}, {101, "12.8"}, {103, "12.9"},
+                 {110, "13.0"}, {120, "12.8"}, {121, "12.9"}};
+    for (size_t i = 0; i < CG_COUNT(first); i++)
+        if (first[i].gpu == gpu)
+            return first[i].toolkit;
+    return NULL;
+}
+
+const char *cg_newest_toolkit_for(int gpu) {
+    return gpu < 35 ? "10.2" : gpu < 50 ? "11.8" : gpu < 75 ? "12.9" : NULL;
+}

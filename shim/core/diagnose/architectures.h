@@ -45,3 +45,7 @@ int cg_parse_capability(const char *text);
 
 /* The same, or a card's name, such as "RTX 3080". */
 int cg_parse_gpu(const char *text);
+
+/* The oldest CUDA toolkit that compiles for this GPU, and the newest. NULL if there is no limit. */
+const char *cg_oldest_toolkit_for(int gpu);
+const char *cg_newest_toolkit_for(int gpu);

@@ -19,7 +19,6 @@ void cg_diagnose_start(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_image(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding);
-void cg_diagnose_values(const cg_facts *facts, cg_finding *finding);
 
 /* The part of cg_diagnose_memory that rests on the sizes alone. */
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding);

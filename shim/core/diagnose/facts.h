@@ -85,3 +85,8 @@ typedef struct {
     bool has_ordinal;
     int ordinal; /* the GPU that was asked for */
 } cg_facts;
+
+/* 86 for compute capability 8.6, or 0. */
+static inline int cg_gpu_capability(const cg_facts *facts) {
+    return facts->gpu.major * 10 + facts->gpu.minor;
+}

@@ -3,6 +3,7 @@
 
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
+#include "core/pytorch/bad_values.h"
 
 static const struct {
     cg_cause_id cause;
@@ -40,7 +41,7 @@ static void diagnose_assertion(const cg_facts *facts, cg_finding *finding) {
     for (size_t i = 0; i < CG_COUNT(headlines); i++)
         if (headlines[i].cause == finding->cause)
             finding->headline = headlines[i].headline;
-    cg_diagnose_values(facts, finding);
+    cg_explain_bad_value(facts, finding);
 }
 
 static void advise_contained_error(cg_finding *finding) {

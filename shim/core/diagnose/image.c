@@ -3,16 +3,8 @@
 #include "core/diagnose/architectures.h"
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
-#include "core/pytorch/releases.h"
+#include "core/pytorch/build_advice.h"
 #include "core/report/names.h"
-
-static int capability_of(const cg_facts *facts) {
-    return facts->gpu.major * 10 + facts->gpu.minor;
-}
-
-static bool is_torch(const cg_binary_facts *binary) {
-    return cg_equal(binary->package.name, "torch");
-}
 
 static void describe_binary(const cg_binary_facts *binary, cg_finding *finding) {
     const cg_package *package = &binary->package;
@@ -35,49 +27,9 @@ static void describe_binary(const cg_binary_facts *binary, cg_finding *finding) 
         cg_add_strings(finding, "lto", names, lto);
 }
 
-static void advise_torch_build(const cg_facts *facts, cg_finding *finding) {
-#if defined(__x86_64__)
-    const cg_package *package = &facts->binary.package;
-    int gpu = capability_of(facts);
-    int python = facts->python_minor ? facts->python_minor : package->python_minor;
-    const cg_torch_build *build =
-        package->from_conda
-            ? cg_find_torch_build(package->version, gpu, facts->driver_version, python, true)
-            : NULL;
-    if (!build)
-        build = cg_find_torch_build(package->version, gpu, facts->driver_version, python, false);
-    if (!build) {
-        bool other_python = cg_find_torch_build(NULL, gpu, facts->driver_version, 0, false);
-        bool other_driver = cg_find_torch_build(NULL, gpu, 0, python, false);
-        cg_add_fix(finding, "No PyTorch build known in " CG_RELEASES_DATE " fits this GPU%s.",
-                   other_python   ? " and this Python. One for another Python does"
-                   : other_driver ? " and this driver. One for a newer driver does"
-                                  : ", this driver and this Python");
-        return;
-    }
-    cg_add_fix(finding, "This build covers the GPU%s%s. Change torchvision and torchaudio with it:",
-               python ? ", and fits this Python" : "",
-               facts->driver_version ? python ? " and driver" : ", and fits this driver" : "");
-    if (build->from_conda)
-        cg_add_fix(finding, "  conda install -c conda-forge \"pytorch=%s=cuda%d*\"", build->version,
-                   build->cuda);
-    else
-        cg_add_fix(finding,
-                   "  %spip install torch==%s+cu%d --extra-index-url "
-                   "https://download.pytorch.org/whl/cu%d",
-                   package->from_conda ? "conda remove pytorch && " : "", build->version,
-                   build->cuda, build->cuda);
-    if (!facts->driver_version)
-        cg_add_note(finding, "That build needs a driver for CUDA %d or later.", build->cuda / 10);
-#else
-    (void)facts, (void)finding; /* the table is of x86-64 builds */
-
-#endif
-}
-
 static void advise_rebuild(const cg_facts *facts, cg_finding *finding) {
     const cg_binary_facts *binary = &facts->binary;
-    int gpu = capability_of(facts);
+    int gpu = cg_gpu_capability(facts);
     const char *oldest = cg_oldest_toolkit_for(gpu);
     const char *newest = cg_newest_toolkit_for(gpu);
     cg_add_fix(finding, "If you build %s from source, delete the old build and rebuild%s%s%s:",
@@ -89,11 +41,7 @@ static void advise_rebuild(const cg_facts *facts, cg_finding *finding) {
                oldest   ? " or later"
                : newest ? " or earlier"
                         : "");
-    if (cg_contains(binary->file, "tinycudann")) {
-        cg_add_fix(finding, "  export TCNN_CUDA_ARCHITECTURES=%d", gpu);
-    } else if (binary->uses_torch || is_torch(binary)) {
-        cg_add_fix(finding, "  export TORCH_CUDA_ARCH_LIST=%d.%d", gpu / 10, gpu % 10);
-    } else {
+    if (!cg_advise_torch_rebuild(facts, finding)) {
         cg_add_fix(finding, "  cmake -DCMAKE_CUDA_ARCHITECTURES=%d ...", gpu);
         cg_add_fix(finding, "  nvcc -gencode arch=compute_%d,code=sm_%d ...", gpu, gpu);
     }
@@ -101,21 +49,14 @@ static void advise_rebuild(const cg_facts *facts, cg_finding *finding) {
 
 static void advise(const cg_facts *facts, cg_finding *finding) {
     const cg_package *package = &facts->binary.package;
-    if (is_torch(&facts->binary))
-        advise_torch_build(facts, finding);
+    if (cg_is_torch_package(package))
+        cg_advise_torch_build(facts, finding);
     else if (package->name)
         cg_add_fix(finding,
                    "Look for a release of %s that covers sm_%d. \"cudaguard inspect\" checks a "
                    "wheel before you install it.",
-                   package->name, capability_of(facts));
+                   package->name, cg_gpu_capability(facts));
     advise_rebuild(facts, finding);
-    /* pip would otherwise install the very wheel that it built before. */
-    if (package->version && !package->from_conda && !is_torch(&facts->binary) &&
-        facts->binary.uses_torch && !cg_contains(facts->binary.file, "tinycudann"))
-        cg_add_fix(finding,
-                   "  pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation "
-                   "--no-binary %s %s",
-                   package->name, package->name);
 }
 
 static void explain_new_ptx(const cg_facts *facts, cg_finding *finding) {
@@ -138,7 +79,7 @@ static void name_mismatch(const cg_facts *facts, const char *subject, const char
     size_t older = 0;
     size_t specific = 0;
     for (size_t i = 0; i < archs->count; i++) {
-        older += archs->items[i].number < capability_of(facts);
+        older += archs->items[i].number < cg_gpu_capability(facts);
         specific += archs->items[i].suffix == 'a';
     }
     finding->cause = older == archs->count ? CG_CAUSE_IMAGE_GPU_TOO_NEW
@@ -200,7 +141,8 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
     const cg_binary_facts *binary = &facts->binary;
     if (binary->archs.count)
         describe_binary(binary, finding);
-    cg_support support = cg_support_of(&binary->archs, capability_of(facts), facts->driver_version);
+    cg_support support =
+        cg_support_of(&binary->archs, cg_gpu_capability(facts), facts->driver_version);
     bool new_ptx = finding->cause == CG_CAUSE_IMAGE_PTX_TOO_NEW || support == CG_NEEDS_NEWER_DRIVER;
     if (new_ptx)
         explain_new_ptx(facts, finding);
@@ -259,12 +201,12 @@ void cg_diagnose_binary(const cg_facts *facts, size_t modules, cg_coverage cover
     describe_binary(&facts->binary, finding);
     if (coverage.missing) {
         cg_set_headline(finding, "%s has partial coverage: %zu of %zu modules can run on sm_%d",
-                        name, coverage.running, modules, capability_of(facts));
+                        name, coverage.running, modules, cg_gpu_capability(facts));
         cg_add_note(
             finding,
             "That is harmless if the rest are for other GPUs, and are not called on this one.");
     } else {
-        cg_set_headline(finding, "%s may not run on sm_%d", name, capability_of(facts));
+        cg_set_headline(finding, "%s may not run on sm_%d", name, cg_gpu_capability(facts));
         cg_add_note(finding, "%s",
                     coverage.needs_linking
                         ? "Some of its code for this GPU is LTO-IR, which runs only once it is "

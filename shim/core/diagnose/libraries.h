@@ -1,5 +1,5 @@
 /* What the names of CUDA's libraries say, and advice for builds. The tables are as of
- * CG_RELEASES_DATE. */
+ * December 2026. */
 #pragma once
 
 #include "core/report/finding.h"

@@ -1,6 +1,7 @@
 /* Allocations that failed: who holds the memory, and which advice follows from that. */
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
+#include "core/pytorch/allocator.h"
 #include "core/report/fields.h"
 #include "core/report/names.h"
 
@@ -63,36 +64,7 @@ static void describe_figures(const cg_memory_facts *memory, cg_finding *finding)
     }
     if (memory->knows_others)
         cg_add_count(finding, "held_by_others", memory->others);
-    if (memory->cap) {
-        cg_add_count(finding, "cap", memory->cap);
-        cg_add_detail(finding, "memory", "a memory fraction limits PyTorch to %s",
-                      cg_size(memory->cap).text);
-    }
-    if (memory->knows_cache) {
-        cg_add_count(finding, "allocated", memory->allocated);
-        cg_add_count(finding, "reserved_unallocated", memory->unallocated);
-        cg_add_detail(finding, "memory", "PyTorch has %s in tensors, and %s reserved but unused",
-                      cg_size(memory->allocated).text, cg_size(memory->unallocated).text);
-    }
-}
-
-static void explain_fragmentation(const cg_memory_facts *memory, cg_finding *finding) {
-    finding->cause = CG_CAUSE_MEMORY_FRAGMENTED;
-    cg_set_headline(finding,
-                    "%s could not be allocated, although PyTorch has %s reserved but unused",
-                    cg_size(memory->requested).text, cg_size(memory->unallocated).text);
-    bool expands = cg_contains(memory->allocator_settings, "expandable_segments:True");
-    /* On WSL2, some drivers fail to map expandable segments. */
-    if (!expands && memory->can_expand && !memory->is_wsl) {
-        cg_add_fix(finding, "That memory is in pieces too small for the request. Let them merge:");
-        cg_add_fix(finding, "  export PYTORCH_CUDA_ALLOC_CONF=%s%sexpandable_segments:True",
-                   memory->allocator_settings ? memory->allocator_settings : "",
-                   memory->allocator_settings ? "," : "");
-    } else {
-        cg_add_fix(finding,
-                   "That memory is in pieces too small for the request. Keep tensor sizes the same "
-                   "from step to step, or call torch.cuda.empty_cache() between phases.");
-    }
+    cg_describe_torch_cache(memory, finding);
 }
 
 /* The figures are rounded. Where the GPU has no room either, a higher cap would not help. */
@@ -121,7 +93,7 @@ void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
                         cg_size(memory->others).text, cg_size(memory->total).text);
     } else if (memory->unallocated > memory->requested &&
                memory->unallocated > memory->total / 10) {
-        explain_fragmentation(memory, finding);
+        cg_explain_torch_fragmentation(memory, finding);
     } else if (memory->total && (memory->knows_others || memory->held > memory->total / 2)) {
         finding->cause = CG_CAUSE_MEMORY_EXHAUSTED;
         cg_set_headline(finding,

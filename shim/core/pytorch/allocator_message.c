@@ -5,14 +5,14 @@
 
 #include "core/diagnose/diagnose.h"
 
-#define OPENING "CUDA out of memory. Tried to allocate "
+#define OPENING_WORDS "CUDA out of memory. Tried"
+#define OPENING OPENING_WORDS " to allocate "
 #define MAX_MESSAGE_LENGTH 1200
 #define REQUEST "triedtoallocate"
-#define NO_SIZE                                                                       \
-    ((size_t)INT64_MAX) /* the message has 2^64 - 1 bytes for "unknown" or "no limit" \
-                         */
+/* The message has 2^64 - 1 bytes for "unknown" or "no limit". */
+#define NO_SIZE ((size_t)INT64_MAX)
 
-/* All of this reads squeezed text, so that a wrapped log reads the same: "1.50gib". */
+/* All of this reads normalized text, so that a wrapped log reads the same: "1.50gib". */
 static bool read_size(const char *text, size_t *bytes) {
     static const char *const units[] = {"bytes", "kib", "mib", "gib", "tib"};
     char digits[32] = "";
@@ -109,7 +109,7 @@ static void drop_old_figures(cg_finding *finding) {
 }
 
 /* PyTorch refuses this before it makes any CUDA call. */
-static void explain_absurd_request(cg_finding *finding) {
+static void explain_exabyte_request(cg_finding *finding) {
     drop_old_figures(finding);
     finding->cause = CG_CAUSE_MEMORY_HUGE_REQUEST;
     finding->headline =
@@ -127,7 +127,7 @@ static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
     if (next)
         *next = '\0'; /* that is another failure, with other figures */
     if (cg_starts_with(request, REQUEST "morethan1eb")) {
-        explain_absurd_request(finding);
+        explain_exabyte_request(finding);
         return true;
     }
     cg_memory_facts memory = {.is_wsl = is_wsl};
@@ -174,4 +174,8 @@ bool cg_apply_allocator_message(const char *output, cg_finding *finding) {
     }
     /* The job ran on this machine, where WSL2 would have this device. */
     return apply_message(last, access("/dev/dxg", F_OK) == 0, finding);
+}
+
+bool cg_has_allocator_message(const char *output) {
+    return cg_contains(output, OPENING_WORDS);
 }

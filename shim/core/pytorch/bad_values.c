@@ -1,10 +1,12 @@
-/* The offending value of an assertion, and help that fits the figures. */
+#include "core/pytorch/bad_values.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/diagnose/diagnose.h"
+#include "core/diagnose/causes.h"
+#include "core/pytorch/assertions.h"
 
 /* Rounds to the fewest digits that identify the value in its own type, so that the float 0.1 is not
  * shown as 0.10000000149, nor 1.0000001 as 1. */
@@ -166,7 +168,7 @@ static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) 
     cg_add_fix(finding, "  TORCH_COMPILE_DISABLE=1 cudaguard run ...");
 }
 
-void cg_diagnose_values(const cg_facts *facts, cg_finding *finding) {
+void cg_explain_bad_value(const cg_facts *facts, cg_finding *finding) {
     static const cg_cause_id causes[] = {[CG_LABELS] = CG_CAUSE_ASSERT_CLASS_INDEX,
                                          [CG_INDICES] = CG_CAUSE_ASSERT_INDEX_RANGE,
                                          [CG_PROBABILITIES] = CG_CAUSE_ASSERT_PROBABILITY_RANGE};
@@ -186,7 +188,7 @@ void cg_diagnose_values(const cg_facts *facts, cg_finding *finding) {
         return;
     }
     cg_add_usual_fix(finding);
-    if (cg_starts_with(facts->kernel, "triton_") && cg_contains(facts->kernel, "_fused_"))
+    if (cg_is_compiled_kernel(facts->kernel) && cg_contains(facts->kernel, "_fused_"))
         explain_compiled_kernel(facts, finding);
     else if (values->state == CG_VALUES_TOO_LARGE)
         cg_add_fix(finding,

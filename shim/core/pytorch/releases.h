@@ -1,5 +1,5 @@
-/* Tables of published versions. They only choose what to advise: a verdict always comes from the
- * installed binary. */
+/* PyTorch's published builds. The table only chooses advice: whether code runs on a GPU is always
+ * read from the installed binary. */
 #pragma once
 
 #include "core/base/common.h"
@@ -18,7 +18,3 @@ typedef struct {
  * or NULL. `installed` may be NULL, and the driver and the Python 0, if they are not known. */
 const cg_torch_build *cg_find_torch_build(const char *installed, int gpu, int driver,
                                           int python_minor, bool from_conda);
-
-/* The oldest CUDA toolkit that compiles for this GPU, and the newest. NULL if there is no limit. */
-const char *cg_oldest_toolkit_for(int gpu);
-const char *cg_newest_toolkit_for(int gpu);

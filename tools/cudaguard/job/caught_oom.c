@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "core/pytorch/allocator_message.h"
 #include "findings/peer_errors.h"
 #include "job/crash.h"
 #include "log/conclude.h"
@@ -107,7 +108,6 @@ cg_oom_outcome cg_judge_oom(const cg_job_result *job, const cg_finding *finding,
 
 bool cg_oom_was_only_printed(const char *output) {
     /* Other libraries log the error, and then raise an exception in other words. */
-    const char *traceback =
-        cg_contains(output, "CUDA out of memory. Tried") ? strstr(output, TRACEBACK) : NULL;
+    const char *traceback = cg_has_allocator_message(output) ? strstr(output, TRACEBACK) : NULL;
     return traceback && !is_about_another_process(traceback) && !names_oom(traceback);
 }

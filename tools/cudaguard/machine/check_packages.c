@@ -4,6 +4,7 @@
 #include "core/diagnose/diagnose.h"
 #include "core/report/names.h"
 #include "findings/json_values.h"
+#include "machine/check_pytorch.h"
 #include "machine/checks.h"
 
 #define MAX_NEEDS 256
@@ -30,9 +31,8 @@ static bool is_surely_used(const char *path, const cg_arch_set *archs) {
     bool for_one_gpu_only = true;
     for (size_t i = 0; i < archs->count; i++)
         for_one_gpu_only &= archs->items[i].suffix == 'a';
-    return !for_one_gpu_only &&
-           (is_python_module(path) || cg_starts_with(cg_base_name(path), "libtorch_cuda") ||
-            cg_contains(path, "_pywrap_tensorflow"));
+    return !for_one_gpu_only && (is_python_module(path) || cg_is_torch_kernel_library(path) ||
+                                 cg_contains(path, "_pywrap_tensorflow"));
 }
 
 static void check_against(cg_checks *checks, const char *path, const cg_code *code, cg_gpu gpu) {

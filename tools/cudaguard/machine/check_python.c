@@ -3,6 +3,7 @@
 
 #include "findings/json_values.h"
 #include "log/conclude.h"
+#include "machine/check_pytorch.h"
 #include "machine/checks.h"
 #include "machine/child.h"
 
@@ -117,19 +118,6 @@ static void report_cpu_build(cg_checks *checks, const json_t *python, const char
                cg_text_at(packages, "tensorflow_gpu"));
 }
 
-static void compare_versions(cg_checks *checks, const char *name, const json_t *facts) {
-    const char *cuda = cg_text_at(facts, "cuda");
-    const char *nvcc = cg_text_at(json_object_get(checks->facts, "nvcc"), "version");
-    cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
-                           ? cg_add_check_finding(checks, CG_NOTE, CG_CAUSE_BUILD_TOOLKIT_MISMATCH)
-                           : NULL;
-    if (note)
-        cg_set_headline(
-            note,
-            "nvcc is CUDA %s and %s has its own %s, which matters only for building extensions",
-            nvcc, name, cuda);
-}
-
 static json_t *check_framework(cg_checks *checks, const json_t *python, const char *name) {
     cg_child child;
     json_t *facts = ask(checks, cg_text_at(python, "path"), name, &child);
@@ -144,7 +132,7 @@ static json_t *check_framework(cg_checks *checks, const json_t *python, const ch
         finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_DEVICE_NONE);
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
-    compare_versions(checks, name, facts);
+    cg_compare_torch_toolkit(checks, name, facts);
     cg_free_child(&child);
     return facts ? facts : json_pack("{s:s}", "name", name);
 }
