@@ -8,9 +8,17 @@
 #include "core/base/settings.h"
 #include "core/journal/writer.h"
 #include "core/probe/process.h"
+#include "core/report/deliver.h"
 #include "core/report/json.h"
 
 static char findings_file[PATH_MAX];
+
+static void print_write_error(const char *folder) {
+    const char *run = cg_get_settings()->run;
+    /* The path is cut so that the tag always fits in the message. */
+    cg_print_error("cannot write to CUDAGUARD_OUT=%.700s: %m%s%s%s", folder,
+                   run ? " [" CG_UNSAVED_TAG : "", run ? run : "", run ? "]" : "");
+}
 
 bool cg_store_findings(cg_finding *const *findings, size_t count) {
     static bool complained;
@@ -36,7 +44,7 @@ bool cg_store_findings(cg_finding *const *findings, size_t count) {
     for (size_t i = 0; i < count && !stored && !complained; i++) {
         complained = findings[i]->severity == CG_ERROR;
         if (complained)
-            cg_print_error("cannot write to CUDAGUARD_OUT=%s: %m", folder);
+            print_write_error(folder);
     }
     cg_buffer_free(&json);
     return stored;

@@ -116,6 +116,52 @@ def test_the_first_fault_leads_and_another_days_timeout_is_no_effect(tmp_path):
 
 
 @pytest.mark.sanitized
+def test_a_later_releases_cause_and_evidence_pass_through(tmp_path):
+    evidence = {
+        "nested": {"list": [1, [None, True], {"text": "", "real": 0.1}], "empty": {}},
+        "limits": [2**63 - 1, -(2**63), 2**53 + 1, 2.0**64],
+        **{f"key{number}": number for number in range(100)},
+    }
+    later = [
+        finding(cause, "2026-01-01T00:00:00.000Z", headline="new", evidence=evidence)
+        for cause in ("memory.later", "quantum.later")
+    ]
+    write(tmp_path, "a.json", *later)
+    assert story(tmp_path) == [{**one, "details": [], "fixes": [], "notes": []} for one in later]
+    for form in ("text", "junit", "markdown", "github"):
+        assert "quantum.later" in cudaguard("report", "--format", form, tmp_path).stdout
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(
+    ("fields", "is_effect"),
+    [
+        ({"evidence": {"component": "NCCL"}}, True),
+        ({"headline": "an NCCL call failed"}, True),
+        ({"headline": "a cuBLAS call failed"}, None),
+    ],
+)
+def test_a_failure_of_nccl_is_an_effect_of_a_fault(tmp_path, fields, is_effect):
+    write(tmp_path, "a.json", finding("fault.other", "2026-01-01T00:00:00.000Z"))
+    write(tmp_path, "b.json", finding("library.failure", "2026-01-01T00:00:01.000Z", **fields))
+    assert story(tmp_path)[1].get("effect") == is_effect
+
+
+@pytest.mark.sanitized
+def test_nccls_message_sets_the_component():
+    result = cudaguard("run", "sh", "-c", "echo 'RuntimeError: NCCL error in: a.cpp:1'; exit 1")
+    assert result.error["evidence"]["component"] == "NCCL"
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize(("script", "effects"), [("{lost}; {fault}", 0), ("{fault}; {lost}", 1)])
+def test_only_what_is_printed_after_a_fault_is_its_effect(script, effects):
+    lost = "echo '[rank1]: Connection closed by peer' >&2"
+    result = cudaguard("run", "sh", "-c", script.format(lost=lost, fault=FAULT) + "; exit 1")
+    assert [one["cause"] for one in result.findings].count("distributed.peer-lost") == effects
+
+
+@pytest.mark.sanitized
 def test_torn_and_foreign_files_are_named_and_skipped(tmp_path):
     run(*FAULT.split(), CUDAGUARD_OUT=tmp_path)
     (whole,) = tmp_path.iterdir()

@@ -83,6 +83,45 @@ def test_a_report_that_the_job_swallowed_is_printed_whole():
     assert cudaguard("run", "sh", "-c", f"{PROGRAMS}/faults wild 2>/dev/null").reports == 1
 
 
+@pytest.mark.parametrize(
+    "route",
+    [
+        '"$@" 2>&1 | sed "s/^/[worker] /" >&2',
+        '"$@" 2>log; cat log >&2',
+        'captured=$("$@" 2>&1)',
+        '"$@" 2>/dev/null; echo a kernel used an illegal memory address',
+    ],
+)
+def test_the_report_is_shown_once_whatever_a_launcher_does_with_it(tmp_path, route):
+    result = cudaguard("run", "sh", "-c", route, "sh", PROGRAMS / "faults", "wild", cwd=tmp_path)
+    assert result.stderr.count("More: cudaguard explain") == 1
+
+
+@pytest.mark.parametrize("case", ["assert", "wild", "switched-on", "empty-grid"])
+def test_the_shim_and_the_command_write_the_same_document(tmp_path, case):
+    """A nested run reads the shim's file, and writes it to the outer folder with Jansson."""
+    job = (COMMAND, "run", "--out", "inner", PROGRAMS / "faults", case)
+    cudaguard("run", "--out", "outer", *job, cwd=tmp_path, RANK=3, LABEL='é"\\\n\udcff\x9b##[x')
+    (shims,) = (tmp_path / "inner").glob("*.json")
+    texts = [path.read_text() for path in (shims, tmp_path / "outer" / shims.name)]
+    first, second = (json.loads(text, object_pairs_hook=list) for text in texts)
+    assert first == second and dict(first)["findings"]
+    assert not any("##[" in text or "\x9b" in text for text in texts)
+
+
+def test_strict_when_only_the_output_shows_the_error():
+    job = ("sh", "-c", 'CUDAGUARD_OUT=/dev/null/out "$@"; true', "sh", *REFUSED)
+    result = cudaguard("run", "--strict", "--journal", "off", *job)
+    assert (result.status, result.reports) == (1, 1)
+    assert "missing from this summary" in result.stderr
+
+
+def test_another_runs_unsaved_error_is_not_this_ones(tmp_path):
+    old = cudaguard("run", "--out", tmp_path, "sh", "-c", 'ulimit -f 0; "$@"', "sh", *REFUSED)
+    assert "cannot write to CUDAGUARD_OUT" in old.stderr
+    assert cudaguard("run", "--strict", "--out", tmp_path, "echo", old.stderr).status == 0
+
+
 def test_strict():
     assert cudaguard("run", "--strict", PROGRAMS / "faults", "wild").status == 1
     assert (
@@ -146,6 +185,7 @@ def test_what_a_nested_run_finds_itself_is_passed_on_once(tmp_path, options):
     job = (PROGRAMS / "endings", "raise", int(signal.SIGSEGV))
     result = cudaguard("run", COMMAND, "run", *options, *job, cwd=tmp_path)
     assert [note["headline"].split(";")[0] for note in result.findings] == ["crashed with SIGSEGV"]
+    assert result.findings[0]["evidence"] == {"signal": "SIGSEGV"}
     assert result.stderr.count("watched 1 launch") == 2
 
 

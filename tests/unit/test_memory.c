@@ -36,6 +36,20 @@ TEST(what_is_set_already_is_kept_and_not_advised) {
     expect_fix("expandable_segments:True", "empty_cache");
 }
 
+TEST(the_message_replaces_only_provisional_rows) {
+    cg_finding *finding = diagnose((cg_memory_facts){.total = 10 * GIB, .has_cache = true});
+    cg_add_detail(finding, "memory", "kept");
+    assert_true(cg_apply_allocator_message(fragmented, finding));
+    size_t kept = 0;
+    for (size_t i = 0; i < finding->detail_count; i++) {
+        assert_false(cg_equal(finding->details[i].label, "cache"));
+        assert_false(finding->details[i].is_provisional);
+        kept += cg_equal(finding->details[i].text, "kept");
+    }
+    assert_int_equal(kept, 1);
+    cg_finding_free(finding);
+}
+
 TEST(what_was_not_counted_is_not_put_on_others) {
     cg_finding *finding = diagnose((cg_memory_facts){.requested = GIB,
                                                      .total = 10 * GIB,
@@ -58,5 +72,6 @@ TEST(the_map_keeps_what_was_not_removed) {
     free(map.slots);
 }
 
-RUN_TESTS(T(what_is_set_already_is_kept_and_not_advised),
+RUN_TESTS(T(the_message_replaces_only_provisional_rows),
+          T(what_is_set_already_is_kept_and_not_advised),
           T(what_was_not_counted_is_not_put_on_others), T(the_map_keeps_what_was_not_removed))

@@ -24,6 +24,12 @@ TEST(json_is_always_valid_utf8) {
     check(cg_buffer_put_json, "é\xff\xed\xa0\x80", "\"é\\ufffd\\ufffd\\ufffd\\ufffd\"");
 }
 
+TEST(a_librarys_json_cannot_drive_a_terminal_or_a_runner) {
+    check(cg_buffer_put_serialized_json, "[\"\\\"##[a ##vso[b \xc2\x9b\177é\"]",
+          "[\"\\\"##\\u005ba ##vso\\u005bb \\u009b\\u007fé\"]");
+    check(cg_buffer_put_valid_utf8, "é\xff\n", "é\xef\xbf\xbd\n");
+}
+
 TEST(names_lose_types_and_templates) {
     static const char *const cases[][2] = {
         {"main", "main"},
@@ -63,6 +69,6 @@ TEST(times_are_utc) {
     assert_string_equal(text, "2027-01-01T00:00:00.000Z");
 }
 
-RUN_TESTS(T(times_are_utc), T(terminal_text_has_no_control_characters),
-          T(json_is_always_valid_utf8), T(names_lose_types_and_templates), T(paths_are_shortened),
-          T(sizes_read_well))
+RUN_TESTS(T(a_librarys_json_cannot_drive_a_terminal_or_a_runner), T(times_are_utc),
+          T(terminal_text_has_no_control_characters), T(json_is_always_valid_utf8),
+          T(names_lose_types_and_templates), T(paths_are_shortened), T(sizes_read_well))

@@ -50,17 +50,18 @@ static void describe_figures(const cg_memory_facts *memory, cg_finding *finding)
         return;
     cg_add_count(finding, "free", memory->free);
     cg_add_count(finding, "total", memory->total);
-    cg_add_detail(finding, "memory", "%s%s%s free of %s",
-                  memory->requested ? cg_size(memory->requested).text : "",
-                  memory->requested ? " requested; " : "", cg_size(memory->free).text,
-                  cg_size(memory->total).text);
+    cg_add_provisional_detail(finding, "memory", "%s%s%s free of %s",
+                              memory->requested ? cg_size(memory->requested).text : "",
+                              memory->requested ? " requested; " : "", cg_size(memory->free).text,
+                              cg_size(memory->total).text);
     if (memory->knows_held) {
         cg_add_count(finding, "held", memory->held);
         bool shows_others = memory->knows_others && memory->others > 0;
-        cg_add_detail(finding, "memory", "this process holds %s%s%s%s",
-                      memory->held_is_partial ? "at least " : "", cg_size(memory->held).text,
-                      shows_others ? "; others, with CUDA's own overhead, hold " : "",
-                      shows_others ? cg_size(memory->others).text : "");
+        cg_add_provisional_detail(finding, "memory", "this process holds %s%s%s%s",
+                                  memory->held_is_partial ? "at least " : "",
+                                  cg_size(memory->held).text,
+                                  shows_others ? "; others, with CUDA's own overhead, hold " : "",
+                                  shows_others ? cg_size(memory->others).text : "");
     }
     if (memory->knows_others)
         cg_add_count(finding, "held_by_others", memory->others);
@@ -118,7 +119,7 @@ void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding) {
     describe_other_processes(memory, finding);
     cg_add_string(finding, "allocator_settings", memory->allocator_settings);
     if (memory->has_cache)
-        cg_add_detail(
+        cg_add_provisional_detail(
             finding, "cache", "not measured: some of what this process holds may be unused%s",
             memory->in_cache ? ", and the request may be only a part of the tensor's" : "");
 }

@@ -3,14 +3,15 @@
 void cg_describe_torch_cache(const cg_memory_facts *memory, cg_finding *finding) {
     if (memory->cap) {
         cg_add_count(finding, "cap", memory->cap);
-        cg_add_detail(finding, "memory", "a memory fraction limits PyTorch to %s",
-                      cg_size(memory->cap).text);
+        cg_add_provisional_detail(finding, "memory", "a memory fraction limits PyTorch to %s",
+                                  cg_size(memory->cap).text);
     }
     if (memory->knows_cache) {
         cg_add_count(finding, "allocated", memory->allocated);
         cg_add_count(finding, "reserved_unallocated", memory->unallocated);
-        cg_add_detail(finding, "memory", "PyTorch has %s in tensors, and %s reserved but unused",
-                      cg_size(memory->allocated).text, cg_size(memory->unallocated).text);
+        cg_add_provisional_detail(
+            finding, "memory", "PyTorch has %s in tensors, and %s reserved but unused",
+            cg_size(memory->allocated).text, cg_size(memory->unallocated).text);
     }
 }
 

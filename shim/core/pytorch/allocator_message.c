@@ -101,8 +101,7 @@ static void drop_old_figures(cg_finding *finding) {
         cg_remove_member(&finding->evidence, keys[i]);
     size_t kept = 0;
     for (size_t i = 0; i < finding->detail_count; i++)
-        if (!cg_equal(finding->details[i].label, "memory") &&
-            !cg_equal(finding->details[i].label, "cache"))
+        if (!finding->details[i].is_provisional)
             finding->details[kept++] = finding->details[i];
     finding->detail_count = kept;
     finding->fixes.count = 0;
@@ -150,6 +149,8 @@ static bool apply_message(const char *text, bool is_wsl, cg_finding *finding) {
                          !cg_contains(message, "expandable_segmentsisenabled");
     drop_old_figures(finding);
     cg_decide_memory(&memory, finding);
+    for (size_t i = 0; i < finding->detail_count; i++)
+        finding->details[i].is_provisional = false;
     if (most_held > memory.held && finding->cause == CG_CAUSE_MEMORY_OTHER_PROCESS)
         cg_add_note(finding,
                     "PyTorch does not say which of the processes that it lists is this one. If "

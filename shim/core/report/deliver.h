@@ -4,6 +4,10 @@
 
 #include "core/report/finding.h"
 
+/* A process that cannot store an error prints this tag and its run's id, for `run` to read.
+ * Standard error may be all that the two share, as when the process has become another user. */
+#define CG_UNSAVED_TAG "unsaved-error-in-run="
+
 /* Appends to CUDAGUARD_LOG. Uses standard error if there is no log, if it cannot be written, or if
  * `also_to_stderr`. */
 void cg_deliver_report(const cg_finding *finding, bool also_to_stderr);

@@ -95,6 +95,7 @@ static void put_explanation(container to, const cg_finding *finding) {
         container row = put(details, NULL, CG_EMPTY_OBJECT);
         put_string(row, "label", finding->details[i].label);
         put_string(row, "text", finding->details[i].text);
+        put_flag(row, "provisional", finding->details[i].is_provisional);
         end(row);
     }
     end(details);

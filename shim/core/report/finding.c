@@ -49,11 +49,21 @@ void cg_add_note(cg_finding *finding, const char *format, ...) {
     add_line(&finding->notes, text);
 }
 
+static void add_detail(cg_finding *finding, cg_detail row) {
+    if (row.label && row.text && finding->detail_count < CG_COUNT(finding->details))
+        finding->details[finding->detail_count++] = row;
+}
+
 void cg_add_detail(cg_finding *finding, const char *label, const char *format, ...) {
     const char *text;
     FORMAT_INTO(text);
-    if (label && text && finding->detail_count < CG_COUNT(finding->details))
-        finding->details[finding->detail_count++] = (cg_detail){label, text};
+    add_detail(finding, (cg_detail){label, text, false});
+}
+
+void cg_add_provisional_detail(cg_finding *finding, const char *label, const char *format, ...) {
+    const char *text;
+    FORMAT_INTO(text);
+    add_detail(finding, (cg_detail){label, text, true});
 }
 
 cg_datum *cg_add_evidence(cg_finding *finding, const char *key, cg_datum value) {

@@ -43,6 +43,7 @@ typedef struct {
 /* A row of the report, for people. */
 typedef struct {
     const char *label, *text;
+    bool is_provisional; /* `run` may replace it, with figures from the job's output */
 } cg_detail;
 
 #define CG_MAX_LINES 12
@@ -117,6 +118,8 @@ void cg_set_headline(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_fix(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_note(cg_finding *finding, const char *format, ...) CG_PRINTF(2);
 void cg_add_detail(cg_finding *finding, const char *label, const char *format, ...) CG_PRINTF(3);
+void cg_add_provisional_detail(cg_finding *finding, const char *label, const char *format, ...)
+    CG_PRINTF(3);
 
 /* These set a member of the evidence, and replace an earlier one with that key. The first returns
  * the member, so that a list can be filled, or NULL. A NULL or empty string sets nothing. */

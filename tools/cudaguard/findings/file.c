@@ -99,8 +99,10 @@ static void read_explanation(const json_t *from, cg_finding *finding) {
     json_t *item;
     read_members(&finding->arena, json_object_get(from, "evidence"), &finding->evidence);
     json_array_foreach(json_object_get(from, "details"), index, item) {
-        if (cg_text_at(item, "text"))
-            cg_add_detail(finding, cg_text_at(item, "label"), "%s", cg_text_at(item, "text"));
+        cg_detail row = {cg_text_at(item, "label"), cg_text_at(item, "text"),
+                         json_is_true(json_object_get(item, "provisional"))};
+        if (row.label && row.text && finding->detail_count < CG_COUNT(finding->details))
+            finding->details[finding->detail_count++] = row;
     }
     const json_t *suspects = json_object_get(from, "suspects");
     finding->suspects = room_for(finding, suspects, sizeof *finding->suspects);
@@ -127,6 +129,13 @@ static void read_origin(const json_t *from, cg_finding *finding) {
     finding->time = cg_text_at(from, "time");
 }
 
+/* The first files of format 1 name NCCL only in this headline. */
+static void add_missing_component(cg_finding *finding) {
+    if (finding->cause == CG_CAUSE_LIBRARY_FAILURE && !cg_has_evidence(finding, "component") &&
+        cg_equal(finding->headline, "an NCCL call failed"))
+        cg_add_string(finding, "component", "NCCL");
+}
+
 static cg_finding *read_finding(const json_t *from) {
     cg_finding *finding =
         cg_text_at(from, "cause") && cg_text_at(from, "headline") ? cg_finding_new() : NULL;
@@ -148,6 +157,7 @@ static cg_finding *read_finding(const json_t *from) {
     finding->error_name = cg_text_at(json_object_get(from, "error"), "name");
     read_explanation(from, finding);
     read_origin(from, finding);
+    add_missing_component(finding);
     return finding;
 }
 
@@ -170,11 +180,12 @@ static const char *read_document(const char *path, cg_findings_file *file) {
     return file->document ? NULL : error.text;
 }
 
-static const char *read_findings(cg_findings_file *file) {
+static const char *read_findings(cg_findings_file *file, bool *is_foreign) {
     const json_t *findings = json_object_get(file->document, "findings");
     json_int_t format = cg_number_at(file->document, "format");
-    if (format < 1 || !json_is_array(findings))
-        return CG_NOT_FINDINGS;
+    *is_foreign = format < 1 || !json_is_array(findings);
+    if (*is_foreign)
+        return "not a findings file";
     if (format > CG_FORMAT_VERSION)
         return "written by a newer cudaguard";
     file->findings = (cg_finding **)calloc(json_array_size(findings) + 1, sizeof(cg_finding *));
@@ -188,11 +199,12 @@ static const char *read_findings(cg_findings_file *file) {
     return NULL;
 }
 
-const char *cg_read_findings_file(const char *path, cg_findings_file *file) {
+const char *cg_read_findings_file(const char *path, cg_findings_file *file, bool *is_foreign) {
+    *is_foreign = false;
     *file = (cg_findings_file){.path = strdup(path)};
     const char *problem = file->path ? read_document(path, file) : strerror(ENOMEM);
     if (!problem)
-        problem = read_findings(file);
+        problem = read_findings(file, is_foreign);
     if (problem)
         cg_free_findings_file(file);
     return problem;

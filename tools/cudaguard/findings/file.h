@@ -4,7 +4,6 @@
 #include "core/report/finding.h"
 
 #define CG_MAX_FINDINGS_FILE_SIZE (64 << 20)
-#define CG_NOT_FINDINGS "not a findings file" /* the problem with another program's JSON */
 
 typedef struct {
     char *path;
@@ -13,8 +12,9 @@ typedef struct {
     void *document; /* owns the findings' strings */
 } cg_findings_file;
 
-/* Returns NULL, or else why the file cannot be read, valid until the next call. */
-const char *cg_read_findings_file(const char *path, cg_findings_file *file);
+/* Returns NULL, or else why the file cannot be read, valid until the next call. Sets
+ * `is_foreign` if the reason is that it holds another program's JSON. */
+const char *cg_read_findings_file(const char *path, cg_findings_file *file, bool *is_foreign);
 
 /* Writes the findings back, whole or not at all. */
 bool cg_save_findings_file(const cg_findings_file *file);

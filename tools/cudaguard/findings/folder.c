@@ -24,15 +24,15 @@ static const char *keep(cg_stored *stored, cg_findings_file *file) {
 static void read_one(const char *path, void *context) {
     const reading *to = context;
     cg_findings_file file;
-    const char *problem = cg_read_findings_file(path, &file);
+    bool is_foreign;
+    const char *problem = cg_read_findings_file(path, &file, &is_foreign);
     if (!problem && to->run && !(file.count && cg_is_within_run(file.findings[0]->run, to->run)))
         cg_free_findings_file(&file);
     else if (!problem)
         problem = keep(to->stored, &file);
     /* A run learns from its journals whether a file that cannot be read is its own. */
     if (problem && !to->run)
-        cg_skip_file(cg_equal(problem, CG_NOT_FINDINGS) ? NULL : &to->stored->unreadable, path,
-                     problem);
+        cg_skip_file(is_foreign ? NULL : &to->stored->unreadable, path, problem);
 }
 
 bool cg_read_stored(const char *folder, const char *run, cg_stored *stored) {

@@ -153,7 +153,8 @@ void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *h
     if (!finding)
         return;
     finding->severity = CG_NOTE;
-    cg_set_headline(finding, "%s%s%s%s", crash ? CG_CRASHED : "stopped by a signal",
+    cg_add_string(finding, "signal", crash);
+    cg_set_headline(finding, "%s%s%s%s", crash ? "crashed with " : "stopped by a signal",
                     crash ? crash : "", finding->kernel ? "; the last kernel launched was " : "",
                     cg_plain_name(finding->kernel).text);
     if (crash)

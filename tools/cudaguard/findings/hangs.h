@@ -19,11 +19,8 @@ typedef struct {
  * seen to finish. Returns whether there was one. */
 bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs);
 
-/* Starts the headline of a crash. The signal's name follows. */
-#define CG_CRASHED "crashed with "
-
 /* Adds a note that the process was stopped, and of its last launch. `crash` names the signal if the
- * process is known to have crashed, and is NULL otherwise. */
+ * process is known to have crashed, and is NULL otherwise. It becomes the evidence "signal". */
 void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs);
 
 /* Whether it has gone with no exit and no exec, as after a fatal signal. */

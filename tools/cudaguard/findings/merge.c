@@ -18,7 +18,8 @@ static kind kind_of(const cg_finding *finding) {
     if (finding->cause == CG_CAUSE_DISTRIBUTED_TIMEOUT ||
         finding->cause == CG_CAUSE_DISTRIBUTED_PEER_LOST ||
         finding->cause == CG_CAUSE_JOB_STOPPED ||
-        (finding->cause == CG_CAUSE_LIBRARY_FAILURE && cg_contains(finding->headline, "NCCL")))
+        (finding->cause == CG_CAUSE_LIBRARY_FAILURE &&
+         cg_equal(cg_string_evidence(finding, "component"), "NCCL")))
         return SYMPTOM;
     return finding->severity == CG_ERROR ? FAULT : ASIDE;
 }

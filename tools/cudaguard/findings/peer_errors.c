@@ -28,7 +28,7 @@ static const symptom symptoms[] = {
 static const char *const libraries[] = {"gloo", "Gloo", "NCCL", "nccl", "c10d", "[rank", NULL};
 
 /* PyTorch starts the lines of a traceback with "[rank3]:". */
-static cg_process_id printer_of(const char *line) {
+static cg_process_id rank_in_prefix(const char *line) {
     const char *prefix = strstr(line, "[rank");
     size_t digits = prefix ? strspn(prefix + 5, "0123456789") : 0;
     if (digits == 0 || digits > 9)
@@ -52,13 +52,11 @@ static void find_symptom(const char *output, const symptom *wanted, cg_findings 
             cg_add_detail(note, "log", "%.200s", line);
         }
         if (note)
-            cg_add_process(note, printer_of(line));
+            cg_add_process(note, rank_in_prefix(line));
     }
 }
 
 void cg_find_peer_errors(const char *output, cg_findings *notes) {
-    /* What came before a fault is not its effect. */
-    const char *report = output ? strstr(output, "cudaguard: error[") : NULL;
     for (size_t i = 0; output && i < CG_COUNT(symptoms); i++)
-        find_symptom(report ? report : output, &symptoms[i], notes);
+        find_symptom(output, &symptoms[i], notes);
 }

@@ -10,6 +10,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/files.h"
+#include "core/probe/process.h"
 #include "job/process_tree.h"
 #include "job/signals.h"
 
@@ -167,6 +168,10 @@ cg_job_result cg_run_job(char **command, uint64_t timeout) {
     cg_end_signals(&job.signals);
     result.output = cg_finish_relay(&job.relay);
     return result;
+}
+
+bool cg_is_command(const cg_job_result *job, const char *host, int pid) {
+    return pid == job->pid && cg_equal(host, cg_probe_process().host);
 }
 
 void cg_die_by_signal(int fatal) {

@@ -27,6 +27,9 @@ static inline bool cg_job_failed(const cg_job_result *job) {
     return job->status || job->signal || job->timed_out;
 }
 
+/* Whether this process is the one that `run` started. */
+bool cg_is_command(const cg_job_result *job, const char *host, int pid);
+
 /* `timeout` is in nanoseconds; 0 means none. */
 cg_job_result cg_run_job(char **command, uint64_t timeout);
 

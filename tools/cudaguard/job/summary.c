@@ -7,7 +7,6 @@
 #include "core/base/files.h"
 #include "core/base/settings.h"
 #include "core/report/deliver.h"
-#include "findings/hangs.h"
 #include "formats/formats.h"
 #include "job/crash.h"
 
@@ -67,10 +66,10 @@ static cg_findings choose_told(const cg_summary *summary) {
 /* There is no note of a command that had not started CUDA, or that had an error as well. */
 static void print_crash(const cg_findings *told, const cg_job_result *job) {
     for (size_t i = 0; i < told->count; i++)
-        if (cg_starts_with(told->items[i]->headline, CG_CRASHED))
+        if (cg_has_evidence(told->items[i], "signal"))
             return;
     if (cg_job_crash(job))
-        cg_print_error("the job " CG_CRASHED "%s", cg_job_crash(job));
+        cg_print_error("the job crashed with %s", cg_job_crash(job));
 }
 
 static void print_count(const cg_summary *summary, const cg_job_result *job) {

@@ -11,7 +11,8 @@ typedef struct {
     bool root_was_just_printed;
     bool knows_launches, saw_cuda_start;
     uint64_t launches;
-    size_t processes; /* that launched */
+    size_t processes;          /* that launched */
+    size_t ended_without_exit; /* processes */
 } cg_summary;
 
 /* Ends the job's last line, and says what `run` did to the job or its output. */

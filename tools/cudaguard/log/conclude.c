@@ -134,6 +134,7 @@ static void diagnose_message(const lead *const *group, size_t count, cg_finding 
     finding->cause = group[0]->cause;
     finding->headline =
         first->rule->headline ? first->rule->headline : "a call of a CUDA library failed";
+    cg_add_string(finding, "component", first->rule->component);
     const char *library = NULL;
     for (size_t i = count; i-- > 0;) {
         library =

@@ -26,6 +26,7 @@ typedef struct {
      * text, and `before` in the 200 characters up to it; `unless` must not match around it. Named
      * groups are kept, as they stand in the log. */
     const char *after, *before, *unless;
+    const char *component; /* for library.failure: the evidence of that name */
 } cg_rule;
 
 /* The written rules, then one for each name and message of CUDA's errors. Never freed. */

@@ -50,12 +50,23 @@ static void check_against(cg_checks *checks, const char *path, const cg_code *co
     finding->severity = is_surely_used(path, coverage.missing) ? CG_ERROR : CG_NOTE;
 }
 
-/* A package's files share one fix, so the first that fails stands for it. */
+static const char *package_or_file(const cg_finding *finding) {
+    const char *package = cg_string_evidence(finding, "package");
+    return package ? package : cg_base_name(cg_string_evidence(finding, "file"));
+}
+
+static bool has_same_fix(const cg_finding *a, const cg_finding *b) {
+    return a->cause == b->cause && cg_equal(package_or_file(a), package_or_file(b)) &&
+           cg_equal(cg_string_evidence(a, "compute_capability"),
+                    cg_string_evidence(b, "compute_capability"));
+}
+
+/* A package's files share one fix, so only the first that fails is reported. */
 static void fold_into_package(cg_findings *findings, size_t first_new) {
     const cg_finding *last =
         findings->count > first_new ? findings->items[findings->count - 1] : NULL;
     for (size_t i = 0; last && i + 1 < findings->count; i++) {
-        if (cg_equal(findings->items[i]->headline, last->headline) &&
+        if (has_same_fix(findings->items[i], last) &&
             findings->items[i]->severity <= last->severity) {
             cg_finding_free(findings->items[--findings->count]);
             return;
