@@ -25,7 +25,7 @@ static atomic_size_t error_count;
 static size_t refusal_count;
 static examined_note examined[CG_MAX_FAILED_PLACES];
 static size_t examined_count;
-static cg_finding *notes[MAX_NOTES]; /* those of them that count, the oldest first */
+static cg_finding *notes[MAX_NOTES]; /* those that are stored, oldest first */
 static size_t note_count;
 static bool has_concluded;
 
@@ -39,7 +39,7 @@ static bool store(void) {
     return cg_store_findings(all, count);
 }
 
-static void print_in_turn(const cg_finding *finding, bool also_to_stderr) {
+static void print_exclusively(const cg_finding *finding, bool also_to_stderr) {
     int turn = cg_await_turn_to_print();
     cg_deliver_report(finding, also_to_stderr);
     cg_end_turn_to_print(turn);
@@ -50,7 +50,7 @@ static void publish(cg_finding *finding) {
     bool has_room = error_count < MAX_ERRORS;
     if (has_room)
         errors[error_count++] = finding;
-    print_in_turn(finding, !store());
+    print_exclusively(finding, !store());
     if (!has_room)
         cg_finding_free(finding);
 }
@@ -71,7 +71,7 @@ void cg_add_test_to_fault(const char *test) {
     cg_lock_release(&lock);
 }
 
-/* The tries of one allocation can differ in their figures, and so in their cause. */
+/* Retries of one allocation can differ in their figures, and so in their cause. */
 static bool is_same_failure(const cg_finding *a, const cg_finding *b) {
     return a->cause == b->cause ||
            (a->error_code == CUDA_ERROR_OUT_OF_MEMORY && b->error_code == a->error_code);
@@ -95,9 +95,9 @@ static void publish_refusal(cg_finding *finding) {
         cg_finding_free(finding);
 }
 
-/* An error that the program went on from is not why it failed. In Python, most errors are also
+/* An error after which the program continued is not why it failed. In Python, most errors are also
  * exceptions that the script may catch, so only a failed allocation is taken for the reason. */
-static cg_if_job_fails outlook(const cg_note *note, bool in_python) {
+static cg_if_job_fails outcome_if_job_fails(const cg_note *note, bool in_python) {
     if (note->is_fresh)
         return !in_python || note->attempt.is_allocation ? CG_BECOMES_ERROR : CG_IS_MENTIONED;
     return in_python ? CG_STAYS_QUIET : CG_IS_MENTIONED;
@@ -130,7 +130,7 @@ static void examine_notes(const cg_notes *table, cg_finding **findings) {
             examined[examined_count++] = (examined_note){table->list[i].attempt.key, findings[i]};
 }
 
-/* The newest note about each line counts. */
+/* Only the newest note about each line is kept. */
 static void choose_notes(const cg_notes *table, cg_finding *const *findings) {
     bool in_python = cg_is_python_process();
     cg_finding *newest[MAX_NOTES];
@@ -140,7 +140,7 @@ static void choose_notes(const cg_notes *table, cg_finding *const *findings) {
         if (!one || one->severity != CG_NOTE || table->list[i].is_dropped ||
             is_among(one, newest, count))
             continue;
-        one->if_job_fails = outlook(&table->list[i], in_python);
+        one->if_job_fails = outcome_if_job_fails(&table->list[i], in_python);
         newest[count++] = one;
     }
     for (note_count = 0; note_count < count; note_count++)
@@ -171,7 +171,7 @@ void cg_update_findings(void) {
 
 static void conclude_note(cg_finding *note, bool failed) {
     bool is_error = failed && note->if_job_fails == CG_BECOMES_ERROR;
-    /* A process that ends well has handled its errors, whatever becomes of the job. */
+    /* A process that exits with 0 has handled its errors, even if the job fails. */
     if (is_error || !failed)
         note->if_job_fails = CG_STAYS_QUIET;
     if (!is_error)
@@ -186,7 +186,7 @@ static void conclude_note(cg_finding *note, bool failed) {
                           "that is why the job failed.");
     bool stored = store();
     if (!(note->is_unreported && stored))
-        print_in_turn(note, !stored);
+        print_exclusively(note, !stored);
 }
 
 void cg_conclude_findings(int exit_status) {
@@ -194,7 +194,7 @@ void cg_conclude_findings(int exit_status) {
     if (exit_status != 0 || cg_get_settings()->out)
         update();
     has_concluded = true;
-    const cg_finding *buried = error_count ? errors[0] : NULL; /* under the output since */
+    const cg_finding *first_error = error_count ? errors[0] : NULL; /* later output may hide it */
     const cg_finding *mention = NULL;
     bool printed = false;
     for (size_t i = 0; i < note_count; i++) {
@@ -204,8 +204,9 @@ void cg_conclude_findings(int exit_status) {
     }
     store();
     /* `cudaguard run` ends with a summary of its own, and a log keeps standard error clean. */
-    if (!cg_get_settings()->run && !cg_get_settings()->log && (buried || (mention && !printed)))
-        cg_print_reminder(buried ? buried : mention);
+    if (!cg_get_settings()->run && !cg_get_settings()->log &&
+        (first_error || (mention && !printed)))
+        cg_print_reminder(first_error ? first_error : mention);
     cg_lock_release(&lock);
 }
 

@@ -1,5 +1,5 @@
-/* This process's findings: printing them, keeping their file current, and deciding at exit what the
- * notes come to. For the reporter thread, of which there may be several at once. */
+/* This process's findings: printing them, keeping their file current, and deciding at exit which
+ * notes become errors. For the reporter thread, of which there may be several at once. */
 #pragma once
 
 #include "core/report/finding.h"
@@ -7,7 +7,7 @@
 /* Prints and stores a device fault, and owns it afterwards. */
 void cg_publish(cg_finding *finding);
 
-/* Ties the test that is running to the fault whose error it has just been given. */
+/* Records that the running test has just received an earlier fault's error. */
 void cg_add_test_to_fault(const char *test);
 
 /* Examines the calls that have failed since the last time, and stores the result. */

@@ -21,7 +21,7 @@ static void print_write_error(const char *folder) {
 }
 
 bool cg_store_findings(cg_finding *const *findings, size_t count) {
-    static bool complained;
+    static bool was_reported;
     const char *folder = cg_get_settings()->out;
     for (size_t i = 0; i < count; i++)
         if (findings[i]->severity == CG_ERROR)
@@ -41,9 +41,9 @@ bool cg_store_findings(cg_finding *const *findings, size_t count) {
     bool stored = !json.failed && cg_make_folder(folder) &&
                   cg_replace_file(findings_file, json.data, json.length);
     /* A job that has only notes is healthy so far, and must stay silent. */
-    for (size_t i = 0; i < count && !stored && !complained; i++) {
-        complained = findings[i]->severity == CG_ERROR;
-        if (complained)
+    for (size_t i = 0; i < count && !stored && !was_reported; i++) {
+        was_reported = findings[i]->severity == CG_ERROR;
+        if (was_reported)
             print_write_error(folder);
     }
     cg_buffer_free(&json);

@@ -1,4 +1,4 @@
-/* This process's file in CUDAGUARD_OUT. Callers take turns: nothing here is thread-safe. */
+/* This process's file in CUDAGUARD_OUT. Not thread-safe. */
 #pragma once
 
 #include "core/report/finding.h"

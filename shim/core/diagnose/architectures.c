@@ -45,7 +45,7 @@ cg_support cg_support_of(const cg_arch_set *archs, int gpu, int driver) {
     return best;
 }
 
-static size_t breadth_of(const cg_arch_set *archs) {
+static size_t count_general_archs(const cg_arch_set *archs) {
     size_t count = 0;
     for (size_t i = 0; i < archs->count; i++)
         count += cg_kind_of(archs->items[i]) == CG_SASS && !archs->items[i].suffix;
@@ -56,20 +56,20 @@ cg_coverage cg_coverage_of(const cg_code *code, int gpu, int driver) {
     cg_coverage coverage = {0};
     size_t general = 0;
     size_t general_running = 0;
-    size_t heaviest = 0;
+    size_t highest = 0;
     for (size_t i = 0; i < code->group_count; i++) {
         const struct cg_module_group *group = &code->groups[i];
         cg_support support = cg_support_of(&group->archs, gpu, driver);
-        bool is_general = breadth_of(&group->archs) >= GENERAL_PURPOSE_ARCHS;
+        bool is_general = count_general_archs(&group->archs) >= GENERAL_PURPOSE_ARCHS;
         size_t running = support >= CG_MAY_RUN || support == CG_NEEDS_LINKING ? group->modules : 0;
         coverage.running += running;
         coverage.uncertain |= support == CG_MAY_RUN || support == CG_NEEDS_LINKING;
         coverage.needs_linking |= support == CG_NEEDS_LINKING;
         general += is_general ? group->modules : 0;
         general_running += is_general ? running : 0;
-        size_t weight = group->modules + (is_general ? code->modules : 0);
-        if (!running && weight > heaviest) {
-            heaviest = weight;
+        size_t priority = group->modules + (is_general ? code->modules : 0);
+        if (!running && priority > highest) {
+            highest = priority;
             coverage.missing = &group->archs;
         }
     }

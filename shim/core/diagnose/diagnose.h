@@ -1,4 +1,4 @@
-/* Facts in, finding out. Nothing in this folder does I/O. */
+/* Turns the facts of a failure into a finding. Nothing in this folder does I/O. */
 #pragma once
 
 #include "core/diagnose/architectures.h"
@@ -20,5 +20,5 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding);
 
-/* The part of cg_diagnose_memory that rests on the sizes alone. */
+/* The part of cg_diagnose_memory that needs only the sizes. */
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding);

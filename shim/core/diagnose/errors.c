@@ -78,7 +78,7 @@ static const cg_error errors[] = {
      "the kernel's PTX is newer than the driver can compile"},
     {CUDA_ERROR_JIT_COMPILATION_DISABLED, CG_KIND_IMAGE, CG_CAUSE_IMAGE_MISSING,
      "the kernel needs its PTX compiled for this GPU, and that is turned off"},
-    /* From a look-up by name, this is only an answer. The caller knows which call it was. */
+    /* A look-up by name may expect this error. The caller knows which call it was. */
     {CUDA_ERROR_NOT_FOUND, CG_KIND_IMAGE, CG_CAUSE_IMAGE_MISSING,
      "a kernel or variable was not found in the GPU code"},
 

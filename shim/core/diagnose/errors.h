@@ -7,7 +7,7 @@
 
 typedef enum {
     CG_KIND_OTHER,
-    CG_KIND_HARMLESS, /* an answer, not a failure: "not ready", "already enabled" */
+    CG_KIND_HARMLESS, /* a status, not a failure: "not ready", "already enabled" */
     CG_KIND_STICKY,   /* a device fault: the context is lost */
     CG_KIND_START,    /* CUDA could not start */
     CG_KIND_IMAGE,
@@ -37,8 +37,8 @@ typedef struct {
     const char *words;
 } cg_error_message;
 
-/* The parts of CUDA's own messages that mean nothing else. Ends with NULL words. */
+/* The parts of CUDA's own messages that identify the error. Ends with NULL words. */
 extern const cg_error_message cg_error_messages[];
 
-/* Today's number for one that may be from before CUDA 10.1, where it cannot be mistaken. */
+/* CUDA 10.1 renumbered some errors. Converts an old number where that is unambiguous. */
 int cg_current_error_number(int number);

@@ -1,4 +1,4 @@
-/* Device faults: assertions, and the other errors that cost the process its context. */
+/* Device faults: assertions, and the other errors that destroy the CUDA context. */
 #include <inttypes.h>
 
 #include "core/diagnose/diagnose.h"

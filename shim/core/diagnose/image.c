@@ -1,5 +1,4 @@
-/* Kernels that have no code for the GPU: which way the mismatch runs, and what to install or set.
- */
+/* Kernels that have no code for the GPU: whether it is too new or too old, and the fix. */
 #include "core/diagnose/architectures.h"
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
@@ -73,8 +72,8 @@ static void explain_new_ptx(const cg_facts *facts, cg_finding *finding) {
                "use an older toolkit, or update the driver.");
 }
 
-static void name_mismatch(const cg_facts *facts, const char *subject, const char *gpu,
-                          cg_finding *finding) {
+static void explain_mismatch(const cg_facts *facts, const char *subject, const char *gpu,
+                             cg_finding *finding) {
     const cg_arch_set *archs = &facts->binary.archs;
     size_t older = 0;
     size_t specific = 0;
@@ -94,7 +93,7 @@ static void name_mismatch(const cg_facts *facts, const char *subject, const char
                              "instructions that this GPU lacks, so a rebuild may not help.");
 }
 
-/* The driver compiles PTX only where no machine code fits, so machine code cures each of these. */
+/* The driver compiles PTX only where no machine code fits, so machine code fixes each of these. */
 static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
         cg_add_fix(finding, "Let the driver compile it:");
@@ -118,15 +117,15 @@ static bool explain_uncompiled_ptx(const cg_facts *facts, cg_finding *finding) {
 /* These errors have other causes too, so they show a mismatch only where the binary does. */
 static bool explain_without_mismatch(const cg_facts *facts, cg_support support,
                                      cg_finding *finding) {
-    bool was_judged = facts->gpu.major && facts->binary.archs.count;
-    if (facts->code == CUDA_ERROR_NOT_FOUND && !was_judged) {
+    bool was_compared = facts->gpu.major && facts->binary.archs.count;
+    if (facts->code == CUDA_ERROR_NOT_FOUND && !was_compared) {
         cg_add_fix(finding,
                    "From a launch, this usually means a build for another GPU: cudaguard "
                    "inspect --gpu GPU FOLDER finds the file. From a look-up by name, check "
                    "the name, which C++ mangles unless the kernel is extern \"C\".");
         return true;
     }
-    if (facts->code != CUDA_ERROR_INVALID_IMAGE || (was_judged && support == CG_DOES_NOT_RUN))
+    if (facts->code != CUDA_ERROR_INVALID_IMAGE || (was_compared && support == CG_DOES_NOT_RUN))
         return false;
     if (facts->binary.file)
         cg_set_headline(finding, "the GPU code in %s is not valid",
@@ -171,7 +170,7 @@ void cg_diagnose_image(const cg_facts *facts, cg_finding *finding) {
         return;
     }
     if (!new_ptx && binary->archs.count && support == CG_DOES_NOT_RUN)
-        name_mismatch(facts, subject, gpu, finding);
+        explain_mismatch(facts, subject, gpu, finding);
     else if (!new_ptx && support == CG_NEEDS_LINKING)
         cg_set_headline(finding, "%s has only LTO-IR for %s, and that must be linked first",
                         subject, gpu);

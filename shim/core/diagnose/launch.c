@@ -5,7 +5,8 @@
 
 #define PORTABLE_CLUSTER 8
 
-static void blame(cg_finding *finding, cg_cause_id cause, uint64_t value, int64_t limit) {
+static void set_broken_limit(cg_finding *finding, cg_cause_id cause, uint64_t value,
+                             int64_t limit) {
     finding->cause = cause;
     cg_add_count(finding, "value", value);
     cg_add_number(finding, "limit", limit);
@@ -14,7 +15,7 @@ static void blame(cg_finding *finding, cg_cause_id cause, uint64_t value, int64_
 static bool check_for_zero(const char *what, dim3 size, cg_finding *finding) {
     if (size.x && size.y && size.z)
         return false;
-    blame(finding, CG_CAUSE_LAUNCH_CONFIGURATION, 0, 1);
+    set_broken_limit(finding, CG_CAUSE_LAUNCH_CONFIGURATION, 0, 1);
     cg_set_headline(finding, "%s of 0: is the input empty?", what);
     cg_add_fix(finding, "Every size must be at least 1. Skip the launch when there is no work, and "
                         "round up when you divide: (n + threads - 1) / threads.");
@@ -27,7 +28,7 @@ static bool check_axes(const char *what, const char *unit, dim3 size, const int 
     for (int axis = 0; axis < 3; axis++) {
         if (!limits[axis] || axes[axis] <= (unsigned)limits[axis])
             continue;
-        blame(finding, CG_CAUSE_LAUNCH_CONFIGURATION, axes[axis], limits[axis]);
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_CONFIGURATION, axes[axis], limits[axis]);
         cg_set_headline(finding, "%s of %u %s in %c; this GPU allows %d", what, axes[axis], unit,
                         "xyz"[axis], limits[axis]);
         if (axes[axis] > INT32_MAX)
@@ -51,7 +52,7 @@ static bool check_threads(const cg_facts *facts, cg_finding *finding) {
     int limit = facts->gpu.max_threads;
     if (!limit || threads <= (uint64_t)limit)
         return false;
-    blame(finding, CG_CAUSE_LAUNCH_CONFIGURATION, threads, limit);
+    set_broken_limit(finding, CG_CAUSE_LAUNCH_CONFIGURATION, threads, limit);
     cg_set_headline(finding, "block of %" PRIu64 " threads; this GPU allows %d", threads, limit);
     cg_add_fix(finding,
                "Use at most %d threads in a block, and more blocks. The order is "
@@ -67,12 +68,12 @@ static bool check_shared_memory(const cg_facts *facts, cg_finding *finding) {
     int most = gpu->max_shared_opt_in > gpu->max_shared ? gpu->max_shared_opt_in : gpu->max_shared;
     int granted = facts->kernel_limits.max_dynamic_shared;
     if (most && bytes > (size_t)most) {
-        blame(finding, CG_CAUSE_LAUNCH_RESOURCES, bytes, most);
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, bytes, most);
         cg_set_headline(finding, "%zu bytes of shared memory in a block; this GPU allows %d", bytes,
                         most);
         cg_add_fix(finding, "Use smaller tiles or fewer stages.");
     } else if (granted && dynamic > (size_t)granted) {
-        blame(finding, CG_CAUSE_LAUNCH_RESOURCES, dynamic, granted);
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, dynamic, granted);
         cg_set_headline(finding, "%zu bytes of shared memory in a block; this kernel may use %d",
                         dynamic, granted);
         cg_add_fix(finding,
@@ -90,7 +91,7 @@ static bool check_kernel_threads(const cg_facts *facts, cg_finding *finding) {
     uint64_t threads = volume_of(facts->shape.block);
     if (!kernel->max_threads || threads <= (uint64_t)kernel->max_threads)
         return false;
-    blame(finding, CG_CAUSE_LAUNCH_RESOURCES, threads, kernel->max_threads);
+    set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, threads, kernel->max_threads);
     cg_set_headline(finding, "block of %" PRIu64 " threads; this kernel allows %d", threads,
                     kernel->max_threads);
     cg_add_number(finding, "registers", kernel->registers);
@@ -113,7 +114,7 @@ static void explain_cooperative_grid(const cg_facts *facts, cg_finding *finding)
     int each = facts->kernel_limits.blocks_per_multiprocessor;
     int64_t limit = (int64_t)each * facts->gpu.multiprocessors;
     if (limit && blocks > (uint64_t)limit) {
-        blame(finding, CG_CAUSE_LAUNCH_CONFIGURATION, blocks, limit);
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_CONFIGURATION, blocks, limit);
         cg_set_headline(finding,
                         "cooperative launch of %" PRIu64 " blocks; this GPU can run %" PRId64
                         " of them at once",
@@ -136,7 +137,7 @@ static void explain_cluster(const cg_facts *facts, cg_finding *finding) {
                         cluster.x, cluster.y, cluster.z, grid.x, grid.y, grid.z);
         cg_add_fix(finding, "Round each size of the grid up to a multiple of the cluster's.");
     } else if (blocks > PORTABLE_CLUSTER) {
-        blame(finding, CG_CAUSE_LAUNCH_CONFIGURATION, blocks, PORTABLE_CLUSTER);
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_CONFIGURATION, blocks, PORTABLE_CLUSTER);
         cg_set_headline(finding, "a cluster of (%u, %u, %u) blocks is too large", cluster.x,
                         cluster.y, cluster.z);
         cg_add_fix(finding,

@@ -103,7 +103,7 @@ void cg_advise_on_installed(const char *tensorflow, const cg_installed *installe
     cg_add_string(finding, "installed_cudnn", installed->cudnn);
     if (!fitting && !release)
         return;
-    /* What needs no root comes first. */
+    /* Fixes that need no root access come first. */
     cg_lines general = finding->fixes;
     finding->fixes.count = 0;
     if (fitting) {

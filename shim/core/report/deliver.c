@@ -16,16 +16,16 @@ static void print_to_stderr(void (*write)(cg_buffer *, const cg_finding *, const
 }
 
 static bool print_to_log(const cg_finding *finding) {
-    static bool complained;
+    static bool was_reported;
     const cg_settings *settings = cg_get_settings();
     if (!settings->log)
         return false;
     cg_buffer text = {0};
     cg_write_report(&text, finding, &(cg_text_style){false, settings->start_folder});
     bool written = cg_append_file(settings->log, text.data, text.length);
-    if (!written && !complained)
+    if (!written && !was_reported)
         cg_print_error("cannot write CUDAGUARD_LOG=%s: %m", settings->log);
-    complained |= !written;
+    was_reported |= !written;
     cg_buffer_free(&text);
     return written;
 }

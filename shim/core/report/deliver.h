@@ -1,5 +1,5 @@
 /* Sends reports to the log or to standard error. One write holds a whole report, so those of two
- * processes do not mix. Callers take turns: nothing here is thread-safe. */
+ * processes do not mix. Not thread-safe. */
 #pragma once
 
 #include "core/report/finding.h"

@@ -52,7 +52,7 @@ typedef struct {
     size_t count;
 } cg_lines;
 
-/* What becomes of a held error when the job fails. */
+/* What happens to a held error if the job fails. */
 typedef enum { CG_STAYS_QUIET, CG_IS_MENTIONED, CG_BECOMES_ERROR } cg_if_job_fails;
 extern const char *const cg_if_job_fails_names[3];
 
@@ -65,7 +65,7 @@ typedef struct {
     cg_certainty certainty;
     cg_if_job_fails if_job_fails;
     bool is_unreported; /* an error that is left for `run` to complete and print */
-    bool is_effect;     /* a note that follows from the first finding */
+    bool is_effect;     /* a note about a result of the root cause */
 
     cg_frame site;
     cg_frame python_site;  /* where the site is native code that Python called */

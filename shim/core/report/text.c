@@ -20,14 +20,14 @@
 typedef struct {
     cg_buffer *out;
     const cg_text_style *style;
-} page;
+} text_output;
 
 bool cg_wants_colour(int descriptor) {
     const char *no_colour = getenv("NO_COLOR");
     return isatty(descriptor) && !(no_colour && *no_colour) && !cg_equal(getenv("TERM"), "dumb");
 }
 
-static void put_coloured(const page *to, const char *colour, const char *text) {
+static void put_coloured(const text_output *to, const char *colour, const char *text) {
     if (to->style->colour)
         cg_buffer_printf(to->out, "\033[%sm", colour);
     cg_buffer_put_printable(to->out, text);
@@ -35,7 +35,7 @@ static void put_coloured(const page *to, const char *colour, const char *text) {
         cg_buffer_puts(to->out, "\033[0m");
 }
 
-static void put_place(const page *to, const cg_frame *frame) {
+static void put_place(const text_output *to, const cg_frame *frame) {
     if (cg_is_notebook_cell(frame->file)) {
         cg_buffer_printf(to->out, "notebook cell, line %d", frame->line);
     } else if (frame->file) {
@@ -55,14 +55,14 @@ static void put_place(const page *to, const cg_frame *frame) {
     }
 }
 
-static void put_label(const page *to, const char *label) {
+static void put_label(const text_output *to, const char *label) {
     cg_buffer_puts(to->out, "  ");
     put_coloured(to, BOLD, label);
     cg_buffer_printf(to->out, "%*s", strlen(label) < 8 ? 8 - (int)strlen(label) : 1, "");
 }
 
 /* Wraps at spaces. A fix that starts with two spaces is a command, and stays on one line. */
-static void put_row(const page *to, const char *label, const char *text) {
+static void put_row(const text_output *to, const char *label, const char *text) {
     cg_buffer printable = {0};
     cg_buffer_put_printable(&printable, text);
     for (char *rest = printable.data; rest && *rest; label = "") {
@@ -81,12 +81,12 @@ static void put_row(const page *to, const char *label, const char *text) {
     cg_buffer_free(&printable);
 }
 
-static void put_rows(const page *to, const char *label, const cg_lines *lines) {
+static void put_rows(const text_output *to, const char *label, const cg_lines *lines) {
     for (size_t i = 0; i < lines->count; i++)
         put_row(to, i == 0 ? label : "", lines->lines[i]);
 }
 
-static void put_site_row(const page *to, const char *label, const char *lead,
+static void put_site_row(const text_output *to, const char *label, const char *lead,
                          const cg_frame *site) {
     if (!cg_frame_is_known(site))
         return;
@@ -96,7 +96,7 @@ static void put_site_row(const page *to, const char *label, const char *lead,
     cg_buffer_puts(to->out, "\n");
 }
 
-static void put_suspects(const page *to, const cg_finding *finding) {
+static void put_suspects(const text_output *to, const cg_finding *finding) {
     const char *unnamed =
         finding->api && !cg_contains(finding->api, "Launch") ? "a call" : "a launch";
     for (size_t i = 0; i < finding->suspect_count && i < MAX_SUSPECT_ROWS; i++) {
@@ -115,7 +115,7 @@ static void put_suspects(const page *to, const cg_finding *finding) {
                      finding->suspect_count - MAX_SUSPECT_ROWS);
 }
 
-static void put_python_stack(const page *to, const char *title, const cg_stack *stack) {
+static void put_python_stack(const text_output *to, const char *title, const cg_stack *stack) {
     if (stack->count == 0)
         return;
     cg_buffer_printf(to->out, "  %s, most recent call last\n", title);
@@ -143,7 +143,7 @@ static const char *title_of_waiting(const cg_stack *stack) {
                : "Python stack of the thread that waits";
 }
 
-static void put_native_stack(const page *to, const cg_stack *stack) {
+static void put_native_stack(const text_output *to, const cg_stack *stack) {
     if (stack->count == 0)
         return;
     cg_buffer_puts(to->out, "  Native stack, most recent call first\n");
@@ -171,7 +171,7 @@ static void put_native_stack(const page *to, const cg_stack *stack) {
         cg_buffer_printf(to->out, "    (%zu frame%s folded)\n", folded, cg_plural(folded));
 }
 
-static void put_site(const page *to, const cg_finding *finding) {
+static void put_site(const text_output *to, const cg_finding *finding) {
     cg_buffer *out = to->out;
     put_coloured(to, BLUE, "  --> ");
     put_place(to, &finding->site);
@@ -189,7 +189,7 @@ static void put_site(const page *to, const cg_finding *finding) {
     }
 }
 
-static void put_tests(const page *to, const cg_finding *finding) {
+static void put_tests(const text_output *to, const cg_finding *finding) {
     size_t later = finding->later_test_count;
     if (finding->test)
         put_row(to, "test", finding->test);
@@ -205,7 +205,7 @@ static void put_tests(const page *to, const cg_finding *finding) {
 }
 
 void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
-    const page *to = &(page){out, style};
+    const text_output *to = &(text_output){out, style};
     char title[96];
     snprintf(title, sizeof title, "%s[%s]", cg_severity_names[finding->severity],
              cg_cause_name_of(finding));
@@ -221,26 +221,26 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
 }
 
 void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *style) {
-    put_place(&(page){out, style}, frame);
+    put_place(&(text_output){out, style}, frame);
 }
 
 void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
-    put_suspects(&(page){out, style}, finding);
+    put_suspects(&(text_output){out, style}, finding);
 }
 
 void cg_write_row(cg_buffer *out, const char *label, const char *text, const cg_text_style *style) {
-    put_row(&(page){out, style}, label, text);
+    put_row(&(text_output){out, style}, label, text);
 }
 
 void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
-    const page *to = &(page){out, style};
+    const text_output *to = &(text_output){out, style};
     cg_write_brief(out, finding, style);
     put_row(to, "note", "This was the last CUDA call to fail. It may not be why the job failed.");
     put_rows(to, "help", &finding->fixes);
 }
 
 void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
-    const page *to = &(page){out, style};
+    const text_output *to = &(text_output){out, style};
     cg_write_brief(out, finding, style);
     cg_buffer_puts(out, "\n");
     if (finding->label)

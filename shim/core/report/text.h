@@ -17,7 +17,7 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
 /* The headline and the line alone. */
 void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
-/* What to say of a held error when the job has failed and nothing ties the two together. */
+/* A short form for a held error that may or may not be why the job failed. */
 void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
 void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);

@@ -11,13 +11,13 @@
 
 #define MAX_SUSPECTS 16
 
-static const char *kernel_named(cg_arena *arena, cg_journal_reader view, cg_item name) {
+static const char *kernel_name(cg_arena *arena, cg_journal_reader view, cg_item name) {
     cg_load_demangler();
     return cg_demangle(arena, cg_read_text(view, name));
 }
 
 cg_suspect cg_describe_site(cg_arena *arena, cg_journal_reader view, const cg_site_item *site) {
-    const char *kernel = site ? kernel_named(arena, view, site->kernel_name) : NULL;
+    const char *kernel = site ? kernel_name(arena, view, site->kernel_name) : NULL;
     cg_backtrace *backtrace = cg_read_backtrace(view, site);
     cg_suspect launch = {kernel, cg_site_of(arena, backtrace, kernel, true)};
     cg_release_backtrace(backtrace);
@@ -33,7 +33,7 @@ static const cg_thread_page *last_page(cg_journal_reader view) {
 cg_suspect cg_last_launch(cg_arena *arena, cg_journal_reader view) {
     const cg_site_item *site = cg_read_site(view, last_page(view)->last_site);
     return site ? cg_describe_site(arena, view, site)
-                : (cg_suspect){kernel_named(arena, view, last_page(view)->last_kernel)};
+                : (cg_suspect){kernel_name(arena, view, last_page(view)->last_kernel)};
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
@@ -41,8 +41,8 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 /* Returns a finding that is yet to be explained, or NULL if the process has joined an equal one. */
-static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, cg_cause_id cause,
-                         const char *crash, cg_item kernel, const cg_site_item *site) {
+static cg_finding *add_or_join(cg_hangs *hangs, cg_journal_reader view, cg_cause_id cause,
+                               const char *crash, cg_item kernel, const cg_site_item *site) {
     const cg_journal *journal = view.header;
     cg_backtrace *backtrace = cg_read_backtrace(view, site);
     uint64_t key = hash_text(cg_mix(cg_backtrace_hash(backtrace), cause), journal->run);
@@ -55,7 +55,7 @@ static cg_finding *begin(cg_hangs *hangs, cg_journal_reader view, cg_cause_id ca
         hangs->known[slot].key = key;
         hangs->known[slot].finding = finding;
         finding->cause = cause;
-        finding->kernel = kernel_named(&finding->arena, view, kernel);
+        finding->kernel = kernel_name(&finding->arena, view, kernel);
         finding->run = journal->run[0] ? cg_arena_copy(&finding->arena, journal->run) : NULL;
         cg_set_process(finding, cg_journal_process(journal));
         finding->host = cg_arena_copy(&finding->arena, journal->host);
@@ -75,19 +75,19 @@ static bool has_unrecorded_launches(const cg_journal *journal) {
 }
 
 /* A kernel may never have started, because its stream waits for another. */
-static void weigh_earlier_launches(cg_journal_reader view, uint64_t sequence, cg_finding *finding) {
+static void add_earlier_suspects(cg_journal_reader view, uint64_t sequence, cg_finding *finding) {
     size_t count;
-    cg_pending_launch *open = cg_list_pending_launches(view, &count);
+    cg_pending_launch *pending = cg_list_pending_launches(view, &count);
     cg_suspect *suspects = cg_arena_alloc(&finding->arena, MAX_SUSPECTS * sizeof *suspects);
     size_t listed = 1;
     bool communicates = false;
     for (size_t i = 0; suspects && i < count && listed < MAX_SUSPECTS; i++) {
-        if (open[i].sequence >= sequence)
+        if (pending[i].sequence >= sequence)
             continue;
-        suspects[listed++] = cg_describe_site(&finding->arena, view, open[i].site);
-        communicates |= open[i].site && open[i].site->communicates;
+        suspects[listed++] = cg_describe_site(&finding->arena, view, pending[i].site);
+        communicates |= pending[i].site && pending[i].site->communicates;
     }
-    free(open);
+    free(pending);
     if (listed == 1 && !has_unrecorded_launches(view.header))
         return;
     finding->certainty = CG_LIKELY;
@@ -111,7 +111,7 @@ static void explain_hang(const cg_journal_copy *journal, const cg_stream_marks *
                     finding->kernel ? "kernel " : "a launch", name.text, limit);
     cg_add_detail(finding, "since", "%.10s %.8s UTC", time, time + 11);
     cg_add_usual_fix(finding);
-    weigh_earlier_launches(journal->view, stream->overdue, finding);
+    add_earlier_suspects(journal->view, stream->overdue, finding);
     cg_add_note(finding, "%s If the kernel is only slow, raise CUDAGUARD_WAIT.",
                 journal->is_live ? "The process is still running."
                                  : "cudaguard looks again only when the program calls CUDA.");
@@ -135,8 +135,8 @@ bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs) {
     for (const cg_stream_marks *stream = next_overdue(view.header, 0); stream;
          stream = next_overdue(view.header, stream->overdue)) {
         const cg_site_item *site = cg_read_site(view, stream->overdue_site);
-        cg_finding *finding =
-            begin(hangs, view, CG_CAUSE_LAUNCH_HANG, NULL, site ? site->kernel_name : 0, site);
+        cg_finding *finding = add_or_join(hangs, view, CG_CAUSE_LAUNCH_HANG, NULL,
+                                          site ? site->kernel_name : 0, site);
         if (finding)
             explain_hang(journal, stream, finding);
     }
@@ -148,8 +148,8 @@ void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *h
     const cg_thread_page *page = last_page(view);
     cg_finding *finding = view.header->has_faulted
                               ? NULL
-                              : begin(hangs, view, CG_CAUSE_JOB_STOPPED, crash, page->last_kernel,
-                                      cg_read_site(view, page->last_site));
+                              : add_or_join(hangs, view, CG_CAUSE_JOB_STOPPED, crash,
+                                            page->last_kernel, cg_read_site(view, page->last_site));
     if (!finding)
         return;
     finding->severity = CG_NOTE;
@@ -168,8 +168,9 @@ void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *h
 
 bool cg_ended_without_exit(const cg_journal_copy *journal) {
     const cg_journal *header = journal->view.header;
-    /* A tally may be that of a healthy process on another host. */
-    return !header->has_exited && !header->pending_execs && !journal->is_live && !journal->is_tally;
+    /* A summary may be that of a healthy process on another host. */
+    return !header->has_exited && !header->pending_execs && !journal->is_live &&
+           !journal->is_summary;
 }
 
 bool cg_was_stopped(const cg_journal_copy *journal) {

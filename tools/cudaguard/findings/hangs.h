@@ -1,4 +1,4 @@
-/* What a journal says of a process that is stuck, or was stopped. */
+/* Makes findings from the journal of a process that is stuck, or was stopped. */
 #pragma once
 
 #include "findings/journals.h"
@@ -23,7 +23,7 @@ bool cg_find_hangs(const cg_journal_copy *journal, cg_hangs *hangs);
  * process is known to have crashed, and is NULL otherwise. It becomes the evidence "signal". */
 void cg_note_stop(const cg_journal_copy *journal, const char *crash, cg_hangs *hangs);
 
-/* Whether it has gone with no exit and no exec, as after a fatal signal. */
+/* Whether it ended with no exit and no exec, as after a fatal signal. */
 bool cg_ended_without_exit(const cg_journal_copy *journal);
 
 /* Whether it died of a signal, or exited with a status that says so. */

@@ -17,7 +17,7 @@ typedef struct {
     cg_unreadable *unreadable;
 } search;
 
-/* A journal is a tally, or else has at least its header. */
+/* A journal is a summary, or else has at least its header. */
 static bool is_cut_off(size_t size) {
     return size != CG_JOURNAL_SUMMARY_SIZE && size < sizeof(cg_journal);
 }
@@ -37,7 +37,7 @@ static const char *read_content(int descriptor, size_t size, cg_journal_copy *co
     if (is_cut_off((size_t)length))
         return "the journal is truncated";
     journal->host[sizeof journal->host - 1] = journal->run[sizeof journal->run - 1] = '\0';
-    copy->is_tally = size == CG_JOURNAL_SUMMARY_SIZE;
+    copy->is_summary = size == CG_JOURNAL_SUMMARY_SIZE;
     copy->is_live = cg_journal_is_in_use(descriptor) && !journal->has_exited;
     return NULL;
 }
@@ -61,7 +61,7 @@ void cg_free_journal(cg_journal_copy *copy) {
 }
 
 /* `truncated` is the path of this copy's original, if that has been truncated. */
-static void look_at(const search *for_job, const char *path, const char *truncated) {
+static void visit_file(const search *for_job, const char *path, const char *truncated) {
     cg_journal_copy journal;
     const char *problem = cg_read_journal(path, &journal);
     if (problem && !for_job->run)
@@ -80,8 +80,8 @@ static void look_at(const search *for_job, const char *path, const char *truncat
     cg_free_journal(&journal);
 }
 
-static void look_at_original(const char *path, void *for_job) {
-    look_at(for_job, path, NULL);
+static void visit_original(const char *path, void *for_job) {
+    visit_file(for_job, path, NULL);
 }
 
 static bool find_original(const char *copy, char original[PATH_MAX], struct stat *status) {
@@ -97,16 +97,16 @@ static bool find_original(const char *copy, char original[PATH_MAX], struct stat
 }
 
 /* The original is newer than its copy in the job's folder. */
-static void look_at_copy(const char *path, void *context) {
+static void visit_copy(const char *path, void *context) {
     const search *for_job = context;
     char original[PATH_MAX];
     struct stat status;
     if (!find_original(path, original, &status))
-        look_at(for_job, path, NULL);
+        visit_file(for_job, path, NULL);
     else if (!for_job->run)
-        look_at(for_job, original, NULL);
+        visit_file(for_job, original, NULL);
     else if (is_cut_off((size_t)status.st_size))
-        look_at(for_job, path, original);
+        visit_file(for_job, path, original);
 }
 
 static void walk(search *for_job) {
@@ -114,8 +114,8 @@ static void walk(search *for_job) {
     cg_journal_folder folder;
     for (size_t i = 0; for_job->run && i < CG_JOURNAL_FOLDERS; i++)
         if (cg_find_journal_folder(i, &folder))
-            cg_list_folder(folder.path, CG_JOURNAL_SUFFIX, look_at_original, for_job);
-    cg_list_folder(for_job->folder, CG_JOURNAL_SUFFIX, look_at_copy, for_job);
+            cg_list_folder(folder.path, CG_JOURNAL_SUFFIX, visit_original, for_job);
+    cg_list_folder(for_job->folder, CG_JOURNAL_SUFFIX, visit_copy, for_job);
 }
 
 void cg_visit_journals(const char *folder, const char *run, cg_journal_visitor *visit,

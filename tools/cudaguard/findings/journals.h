@@ -7,8 +7,8 @@
 typedef struct {
     const char *path; /* borrowed from whoever read it */
     cg_journal_reader view;
-    bool is_live; /* known to be: one from another host never is */
-    bool is_tally;
+    bool is_live;               /* false for a process on another host */
+    bool is_summary;            /* only the first CG_JOURNAL_SUMMARY_SIZE bytes */
     bool original_is_truncated; /* so this is an older copy */
 } cg_journal_copy;
 
@@ -26,7 +26,7 @@ void cg_visit_journals(const char *folder, const char *run, cg_journal_visitor *
 void cg_visit_all_journals(const char *folder, cg_journal_visitor *visit, void *context,
                            cg_unreadable *unreadable);
 
-/* Those of processes that still live are left. */
+/* Keeps the journals of running processes. */
 void cg_remove_journals(const char *folder, const char *run);
 
 static inline cg_process_id cg_journal_process(const cg_journal *journal) {

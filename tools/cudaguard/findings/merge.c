@@ -10,7 +10,7 @@
 #define PEER_ERROR_SECONDS (60 * 60) /* twice PyTorch's longest default time-out */
 
 /* Each kind can be the effect of those before it. */
-typedef enum { FAULT, HANG, SYMPTOM, ASIDE } kind;
+typedef enum { FAULT, HANG, SYMPTOM, UNRELATED } kind;
 
 static kind kind_of(const cg_finding *finding) {
     if (finding->cause == CG_CAUSE_LAUNCH_HANG)
@@ -21,7 +21,7 @@ static kind kind_of(const cg_finding *finding) {
         (finding->cause == CG_CAUSE_LIBRARY_FAILURE &&
          cg_equal(cg_string_evidence(finding, "component"), "NCCL")))
         return SYMPTOM;
-    return finding->severity == CG_ERROR ? FAULT : ASIDE;
+    return finding->severity == CG_ERROR ? FAULT : UNRELATED;
 }
 
 /* NULL comes last. */
@@ -41,10 +41,10 @@ static int compare_processes(const void *left, const void *right) {
     return order ? order : compare_numbers(a->pid, b->pid);
 }
 
-static int standing(const cg_finding *finding) {
+static int report_rank(const cg_finding *finding) {
     return (finding->severity == CG_ERROR ? 0
-            : finding->is_effect          ? ASIDE + 1
-                                          : 2 * (ASIDE + 1)) +
+            : finding->is_effect          ? UNRELATED + 1
+                                          : 2 * (UNRELATED + 1)) +
            (int)kind_of(finding);
 }
 
@@ -56,7 +56,7 @@ typedef struct {
 static int in_report_order(const void *left, const void *right) {
     const entry *a = left;
     const entry *b = right;
-    int order = standing(a->finding) - standing(b->finding);
+    int order = report_rank(a->finding) - report_rank(b->finding);
     order = order ? order : compare_texts(a->finding->time, b->finding->time);
     return order ? order : compare_numbers((int64_t)a->position, (int64_t)b->position);
 }
@@ -106,7 +106,7 @@ void cg_order_findings(cg_findings *list) {
     for (size_t i = 1; root && root->severity == CG_ERROR && i < list->count; i++) {
         cg_finding *finding = list->items[i];
         kind own = kind_of(finding);
-        bool can_follow = own != ASIDE && (own > kind_of(root) || finding->severity == CG_NOTE);
+        bool can_follow = own != UNRELATED && (own > kind_of(root) || finding->severity == CG_NOTE);
         if (can_follow && follows_from(finding, root)) {
             finding->severity = CG_NOTE;
             finding->is_effect = true;
@@ -121,7 +121,7 @@ static int compare_content(const cg_finding *a, const cg_finding *b) {
                                     {a->site.file, b->site.file},
                                     {a->kernel, b->kernel},
                                     {a->test, b->test}};
-    int order = standing(a) - standing(b);
+    int order = report_rank(a) - report_rank(b);
     for (size_t i = 0; !order && i < CG_COUNT(texts); i++)
         order = compare_texts(texts[i][0], texts[i][1]);
     if (order || a->site.file)
@@ -130,7 +130,7 @@ static int compare_content(const cg_finding *a, const cg_finding *b) {
     return order ? order : compare_numbers((int64_t)a->site.offset, (int64_t)b->site.offset);
 }
 
-static int equal_ones_together(const void *left, const void *right) {
+static int compare_by_content(const void *left, const void *right) {
     const entry *a = left;
     const entry *b = right;
     int order = compare_content(a->finding, b->finding);
@@ -181,7 +181,7 @@ void cg_sort_processes(cg_finding *finding) {
 }
 
 void cg_fold_findings(cg_findings *list) {
-    entry *entries = sorted(list, equal_ones_together);
+    entry *entries = sorted(list, compare_by_content);
     for (size_t first = 0, i = 1; entries && i < list->count; i++) {
         const cg_finding *repeat = entries[i].finding;
         if (compare_content(entries[first].finding, repeat) != 0) {

@@ -1,4 +1,4 @@
-/* Makes one story of many processes' findings. The lists here do not own their findings. */
+/* Merges the findings of several processes. The lists here do not own their findings. */
 #pragma once
 
 #include "findings/list.h"

@@ -1,5 +1,5 @@
-/* A job's story in each form of `cudaguard report`. Text from the job cannot become markup or a
- * command in any of them. */
+/* The output formats of `cudaguard report`. Text from the job cannot become markup or a command in
+ * any of them. */
 #pragma once
 
 #include "core/report/text.h"

@@ -38,7 +38,7 @@ static const char *find_last_exception(const char *output) {
     return last;
 }
 
-static bool is_launchers(const char *traceback) {
+static bool is_from_launcher(const char *traceback) {
     const char *next = strstr(traceback + 1, TRACEBACK);
     return range_has_any(traceback, next ? next : strchr(traceback, '\0'), launcher_errors);
 }
@@ -59,7 +59,7 @@ static bool is_about_another_process(const char *traceback) {
     cg_find_peer_errors(traceback, &symptoms);
     bool found = symptoms.count > 0;
     cg_free_findings(&symptoms);
-    return found || is_launchers(traceback);
+    return found || is_from_launcher(traceback);
 }
 
 /* Paths may be relative in one place and absolute in the other. A `line` of 0 means any. */
@@ -79,7 +79,7 @@ static const char *script_of(cg_stack stack) {
     return NULL;
 }
 
-/* The output from where the process's failure is told, or NULL if it is not. */
+/* The output from where it shows the process's failure, or NULL if it does not. */
 static const char *find_failure(const char *output, const cg_finding *finding, cg_stack stack,
                                 bool is_command) {
     if (finding->test && strstr(output, PYTEST_FAILURES))

@@ -69,13 +69,14 @@ static void describe_launches(json_t *facts, cg_journal_reader view) {
     if (launches)
         json_object_set_new(facts, "last_launch", launch_value(cg_last_launch(&arena, view)));
     size_t count;
-    cg_pending_launch *open = cg_list_pending_launches(view, &count);
+    cg_pending_launch *pending = cg_list_pending_launches(view, &count);
     json_t *listed = json_array();
     for (size_t i = 0; i < count && i < MAX_PENDING_LISTED; i++)
-        json_array_append_new(listed, launch_value(cg_describe_site(&arena, view, open[i].site)));
+        json_array_append_new(listed,
+                              launch_value(cg_describe_site(&arena, view, pending[i].site)));
     json_object_set_new(facts, "open_launches", listed);
     json_object_set_new(facts, "open_count", json_integer((json_int_t)count));
-    free(open);
+    free(pending);
     cg_arena_free(&arena);
 }
 
@@ -134,9 +135,9 @@ static void write_watched(cg_buffer *out, const json_t *facts, const cg_text_sty
         cg_write_row(out, "fault", "It has had a GPU fault. The report is in its output.", style);
     if (launches)
         write_launch(out, "last", json_object_get(facts, "last_launch"), style);
-    const json_t *open = json_object_get(facts, "open_launches");
-    for (size_t i = 0; i < json_array_size(open) && i < MAX_PENDING_ROWS; i++)
-        write_launch(out, i ? "" : "open", json_array_get(open, i), style);
+    const json_t *pending = json_object_get(facts, "open_launches");
+    for (size_t i = 0; i < json_array_size(pending) && i < MAX_PENDING_ROWS; i++)
+        write_launch(out, i ? "" : "open", json_array_get(pending, i), style);
     if (cg_number_at(facts, "open_count") > MAX_PENDING_ROWS)
         cg_buffer_printf(out, "          and %lld more that were not seen to finish\n",
                          cg_number_at(facts, "open_count") - MAX_PENDING_ROWS);

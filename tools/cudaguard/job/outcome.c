@@ -100,7 +100,7 @@ static cg_finding *failed_start_in_output(const job_outcome *outcome) {
     return first;
 }
 
-/* Without an error, the latest note that is worth a mention. */
+/* Without an error, the latest note that is worth showing. */
 static cg_finding *choose_mention(const job_outcome *outcome) {
     const cg_findings *merged = &outcome->summary.merged;
     bool failed = cg_job_failed(outcome->job);

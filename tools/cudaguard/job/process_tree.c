@@ -16,7 +16,7 @@ static uint64_t number_in(const char *fields, int wanted) {
     return fields ? strtoull(fields, NULL, 10) : 0;
 }
 
-static bool read_living(int pid, cg_tree_process *process) {
+static bool read_running_process(int pid, cg_tree_process *process) {
     char path[32];
     char line[1024] = "";
     size_t size;
@@ -47,7 +47,7 @@ static bool add_member(cg_process_tree *tree, cg_tree_process member) {
 
 bool cg_add_to_process_tree(cg_process_tree *tree, int pid) {
     cg_tree_process process;
-    return pid > 0 && read_living(pid, &process) && add_member(tree, process);
+    return pid > 0 && read_running_process(pid, &process) && add_member(tree, process);
 }
 
 static void add_if_process(const char *path, void *everyone) {
@@ -78,7 +78,7 @@ size_t cg_signal_process_tree(const cg_process_tree *tree, int signal) {
     size_t living = 0;
     for (size_t i = 0; i < tree->count; i++) {
         cg_tree_process now;
-        if (read_living(tree->members[i].pid, &now) && now.start == tree->members[i].start)
+        if (read_running_process(tree->members[i].pid, &now) && now.start == tree->members[i].start)
             living += kill(now.pid, signal) == 0;
     }
     return living;

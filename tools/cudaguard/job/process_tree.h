@@ -1,4 +1,4 @@
-/* A process and its descendants, as /proc shows them. A zeroed family is empty. */
+/* A process and its descendants, as /proc shows them. A zeroed tree is empty. */
 #pragma once
 
 #include "core/base/common.h"
@@ -18,5 +18,5 @@ bool cg_add_to_process_tree(cg_process_tree *tree, int pid);
 
 void cg_add_descendants(cg_process_tree *tree);
 
-/* Returns how many members still live. A `signal` of 0 only counts. */
+/* Returns how many members are still running. A `signal` of 0 only counts. */
 size_t cg_signal_process_tree(const cg_process_tree *tree, int signal);

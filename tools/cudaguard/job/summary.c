@@ -48,25 +48,25 @@ static void print_mention(const cg_finding *note, const cg_job_result *job) {
             cg_cause_name_of(note), note->headline);
 }
 
-/* Held errors that the job has handled are not told. */
-static cg_findings choose_told(const cg_summary *summary) {
-    cg_findings told = {0};
+/* Held errors that the job has handled are not shown. */
+static cg_findings choose_shown(const cg_summary *summary) {
+    cg_findings shown = {0};
     bool has_error = cg_count_errors(&summary->merged) > 0;
     if (summary->mention)
-        cg_append_findings(&told, &summary->mention, 1);
+        cg_append_findings(&shown, &summary->mention, 1);
     for (size_t i = 0; i < summary->merged.count; i++) {
         cg_finding *one = summary->merged.items[i];
         if (one->severity == CG_ERROR || one->is_effect ||
             (!has_error && one->cause == CG_CAUSE_JOB_STOPPED))
-            cg_append_findings(&told, &one, 1);
+            cg_append_findings(&shown, &one, 1);
     }
-    return told;
+    return shown;
 }
 
 /* There is no note of a command that had not started CUDA, or that had an error as well. */
-static void print_crash(const cg_findings *told, const cg_job_result *job) {
-    for (size_t i = 0; i < told->count; i++)
-        if (cg_has_evidence(told->items[i], "signal"))
+static void print_crash(const cg_findings *shown, const cg_job_result *job) {
+    for (size_t i = 0; i < shown->count; i++)
+        if (cg_has_evidence(shown->items[i], "signal"))
             return;
     if (cg_job_crash(job))
         cg_print_error("the job crashed with %s", cg_job_crash(job));
@@ -101,24 +101,24 @@ static void print_count(const cg_summary *summary, const cg_job_result *job) {
 
 void cg_print_summary(const cg_summary *summary, const cg_job_result *job) {
     cg_text_style style = {cg_wants_colour(STDERR_FILENO), cg_get_settings()->start_folder};
-    cg_findings told = choose_told(summary);
+    cg_findings shown = choose_shown(summary);
     /* First, so that the summary stays at the end. */
-    cg_annotate_github(&told);
-    if (cg_count_errors(&told))
+    cg_annotate_github(&shown);
+    if (cg_count_errors(&shown))
         print_errors(summary, &style);
     else if (summary->mention)
         print_mention(summary->mention, job);
-    for (size_t i = 0; i < told.count && i < CG_MAX_SHOWN; i++) {
+    for (size_t i = 0; i < shown.count && i < CG_MAX_SHOWN; i++) {
         cg_buffer text = {0};
-        if (told.items[i]->cause == CG_CAUSE_JOB_STOPPED && !told.items[i]->is_effect)
-            cg_write_full_finding(&text, &told, i, &style);
+        if (shown.items[i]->cause == CG_CAUSE_JOB_STOPPED && !shown.items[i]->is_effect)
+            cg_write_full_finding(&text, &shown, i, &style);
         print_to_stderr(&text);
     }
     if (summary->error_is_missing)
         cg_print_error(
             "a process had an error that is missing from this summary: its findings file "
             "was not written, or is gone. Its report is in the job's output or the log.");
-    print_crash(&told, job);
-    free((void *)told.items);
+    print_crash(&shown, job);
+    free((void *)shown.items);
     print_count(summary, job);
 }

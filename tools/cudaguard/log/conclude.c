@@ -11,21 +11,21 @@
 
 #define MAX_QUOTES 3
 
-/* One hit, and what it comes to. */
+/* A hit that may become a finding. */
 typedef struct {
     const cg_hit *hit;
     int code;
     cg_cause_id cause;
     cg_weight weight;
     bool is_taken; /* into a finding, or dropped */
-} lead;
+} candidate;
 
 typedef struct {
-    lead leads[CG_MAX_HITS];
+    candidate items[CG_MAX_HITS];
     size_t count;
-} inquest;
+} candidate_list;
 
-static bool is_beside_wording(const cg_hits *hits, const cg_hit *number) {
+static bool is_followed_by_message(const cg_hits *hits, const cg_hit *number) {
     for (const cg_hit *other = hits->hits; other < hits->hits + hits->count; other++)
         if (!cg_captured(other, "code") && other->rule->weight < CG_HARMLESS &&
             other->offset > number->offset && other->offset - number->offset < 200)
@@ -44,14 +44,14 @@ static bool is_inside_harmless(const cg_hits *hits, const cg_hit *hit) {
     return false;
 }
 
-static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
+static candidate candidate_from(const cg_hits *hits, const cg_hit *hit) {
     const cg_rule *rule = hit->rule;
-    lead one = {hit, rule->code, rule->cause, rule->weight};
+    candidate one = {hit, rule->code, rule->cause, rule->weight};
     if (cg_captured(hit, "code")) {
         one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
         one.weight = cg_error_of(one.code)->cause == CG_CAUSE_API_OTHER ? CG_SYMPTOM : one.weight;
         one.is_taken = !cg_error_name(one.code, false) || !cg_is_always_failure(one.code) ||
-                       is_beside_wording(hits, hit);
+                       is_followed_by_message(hits, hit);
     }
     one.cause = one.cause ? one.cause : cg_error_of(one.code)->cause;
     if (cg_captured(hit, "expression")) {
@@ -65,14 +65,14 @@ static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
 }
 
 static int root_cause_first(const void *left, const void *right) {
-    const lead *a = left;
-    const lead *b = right;
+    const candidate *a = left;
+    const candidate *b = right;
     if (a->weight != b->weight)
         return (int)a->weight - (int)b->weight;
     return (a->hit->offset > b->hit->offset) - (a->hit->offset < b->hit->offset);
 }
 
-static bool is_same_trouble(const lead *a, const lead *b) {
+static bool is_same_failure(const candidate *a, const candidate *b) {
     if ((a->weight == CG_HARMLESS) != (b->weight == CG_HARMLESS))
         return false;
     if (a->weight == CG_HARMLESS)
@@ -84,7 +84,7 @@ static bool is_same_trouble(const lead *a, const lead *b) {
     return a->cause == b->cause || both_images || same_assertion;
 }
 
-static void quote(const lead *const *group, size_t count, cg_finding *finding) {
+static void quote(const candidate *const *group, size_t count, cg_finding *finding) {
     cg_arena *arena = &finding->arena;
     cg_datum *lines = cg_add_evidence(finding, "lines", CG_EMPTY_LIST);
     uint64_t last_line = 0;
@@ -108,7 +108,7 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
 }
 
 /* A log has the same facts as a live failure, as far as it states them. */
-static void diagnose_code(const lead *const *group, size_t count, cg_finding *finding) {
+static void diagnose_code(const candidate *const *group, size_t count, cg_finding *finding) {
     cg_facts facts = {.code = group[0]->code,
                       .at_start = cg_family_of(group[0]->cause) != CG_FAMILY_IMAGE,
                       .from_log = true};
@@ -129,7 +129,7 @@ static void diagnose_code(const lead *const *group, size_t count, cg_finding *fi
         finding->cause = group[i]->hit->rule->cause ? group[i]->hit->rule->cause : finding->cause;
 }
 
-static void diagnose_message(const lead *const *group, size_t count, cg_finding *finding) {
+static void diagnose_message(const candidate *const *group, size_t count, cg_finding *finding) {
     const cg_hit *first = group[0]->hit;
     finding->cause = group[0]->cause;
     finding->headline =
@@ -150,12 +150,12 @@ static void diagnose_message(const lead *const *group, size_t count, cg_finding 
         cg_add_usual_fix(finding);
 }
 
-static void build_finding(inquest *all, lead *first, cg_finding *finding) {
-    const lead *group[CG_MAX_HITS];
+static void build_finding(candidate_list *all, candidate *first, cg_finding *finding) {
+    const candidate *group[CG_MAX_HITS];
     size_t count = 0;
     group[count++] = first;
-    for (lead *other = first + 1; other < all->leads + all->count; other++) {
-        if (!other->is_taken && is_same_trouble(first, other)) {
+    for (candidate *other = first + 1; other < all->items + all->count; other++) {
+        if (!other->is_taken && is_same_failure(first, other)) {
             other->is_taken = true;
             group[count++] = other;
         }
@@ -186,14 +186,14 @@ static void build_finding(inquest *all, lead *first, cg_finding *finding) {
 }
 
 void cg_conclude(const cg_hits *hits, cg_findings *findings) {
-    inquest all = {0};
+    candidate_list all = {0};
     for (; all.count < hits->count; all.count++)
-        all.leads[all.count] = lead_from(hits, &hits->hits[all.count]);
-    qsort(all.leads, all.count, sizeof *all.leads, root_cause_first);
+        all.items[all.count] = candidate_from(hits, &hits->hits[all.count]);
+    qsort(all.items, all.count, sizeof *all.items, root_cause_first);
 
     cg_finding *root = NULL;
     uint64_t first_effect = 0;
-    for (lead *one = all.leads; one < all.leads + all.count; one++) {
+    for (candidate *one = all.items; one < all.items + all.count; one++) {
         if (one->is_taken || one->weight == CG_CLUE)
             continue;
         /* After a fault, every later CUDA call fails too. */

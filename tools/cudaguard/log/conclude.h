@@ -7,5 +7,5 @@
 /* Adds to the list. The findings do not point into `hits`. */
 void cg_conclude(const cg_hits *hits, cg_findings *findings);
 
-/* Scans and concludes, for a log that is in memory. NULL is an empty log. */
+/* The same for a log that is in memory, which it scans first. NULL is an empty log. */
 void cg_explain_text(const char *text, cg_findings *findings);

@@ -1,4 +1,4 @@
-/* The rules that recognise messages in a log. They are matched against squeezed text: lower case,
+/* The rules that recognise messages in a log. They are matched against normalized text: lower case,
  * with no white space, colour codes or line prefixes, so that wrapping makes no difference. */
 #pragma once
 
@@ -9,8 +9,8 @@
 typedef enum {
     CG_DECISIVE, /* often printed after its own symptoms */
     CG_SPECIFIC,
-    CG_DOUBTFUL, /* an error that the job may have got past */
-    CG_SYMPTOM,  /* what any earlier failure brings about */
+    CG_DOUBTFUL, /* an error that the job may have recovered from */
+    CG_SYMPTOM,  /* a common result of any earlier failure */
     CG_PEER_ERROR,
     CG_HARMLESS, /* gives a note */
     CG_CLUE,     /* gives only its captures */
@@ -19,7 +19,7 @@ typedef enum {
 typedef struct {
     cg_cause_id cause; /* or CG_NO_CAUSE, for that of `code` */
     cg_weight weight;
-    const char *text;     /* what must be there: at least 9 characters once squeezed */
+    const char *text;     /* what must be there: at least 9 characters once normalized */
     const char *headline; /* NULL where the code's serves */
     int code;
     /* Regular expressions, in which white space is ignored. `after` must match right after the

@@ -14,7 +14,7 @@ from typing import Any
 facts = {}  # type: dict[str, Any]
 
 
-def tell(**more: Any) -> None:
+def report(**more: Any) -> None:
     facts.update(more)
     os.write(3, json.dumps(facts).encode() + b"\n")
 
@@ -33,57 +33,57 @@ def environment() -> None:
         if any(os.path.isdir(os.path.join(folder, name)) for folder in folders)
     ]
     version = ".".join(map(str, sys.version_info[:3]))
-    tell(path=sys.executable, version=version, prefix=sys.prefix, folders=folders)
-    tell(packages=packages, frameworks=frameworks)
+    report(path=sys.executable, version=version, prefix=sys.prefix, folders=folders)
+    report(packages=packages, frameworks=frameworks)
 
 
 def torch(torch: Any) -> None:
-    tell(cuda=torch.version.cuda, built_with_cuda=bool(torch.version.cuda))
+    report(cuda=torch.version.cuda, built_with_cuda=bool(torch.version.cuda))
     flags = getattr(torch._C, "_cuda_getArchFlags", lambda: "")()
-    tell(architectures=(flags or "").split(), sees_gpu=torch.cuda.is_available())
+    report(architectures=(flags or "").split(), sees_gpu=torch.cuda.is_available())
     if facts["sees_gpu"]:
-        tell(device_count=torch.cuda.device_count(), current_device=torch.cuda.current_device())
-        tell(kernel_runs=False)
+        report(device_count=torch.cuda.device_count(), current_device=torch.cuda.current_device())
+        report(kernel_runs=False)
         torch.ones(4).cuda().add_(1).cpu()
-        tell(kernel_runs=True)
+        report(kernel_runs=True)
 
 
 def tensorflow(tensorflow: Any) -> None:
     build: Any = getattr(tensorflow.sysconfig, "get_build_info", dict)()
-    tell(cuda=build.get("cuda_version"), built_with_cuda=tensorflow.test.is_built_with_cuda())
-    tell(architectures=list(build.get("cuda_compute_capabilities", [])))
+    report(cuda=build.get("cuda_version"), built_with_cuda=tensorflow.test.is_built_with_cuda())
+    report(architectures=list(build.get("cuda_compute_capabilities", [])))
     devices = importlib.import_module("tensorflow.python.client.device_lib").list_local_devices()
     count = sum(device.device_type == "GPU" for device in devices)
-    tell(sees_gpu=count > 0, device_count=count)
+    report(sees_gpu=count > 0, device_count=count)
     if count:
-        tell(current_device=0, kernel_runs=False)
+        report(current_device=0, kernel_runs=False)
         with tensorflow.device("/gpu:0"):
             total = tensorflow.random_uniform([4]) if facts["version"] < "2" else None
             if total is None:
                 tensorflow.random.uniform([4]).numpy()
             else:
                 tensorflow.Session().run(total)
-        tell(kernel_runs=True)
+        report(kernel_runs=True)
 
 
 def jax(jax: Any) -> None:
     gpus = [device for device in jax.devices() if device.platform in ("gpu", "cuda")]
-    tell(sees_gpu=bool(gpus), device_count=len(gpus))
+    report(sees_gpu=bool(gpus), device_count=len(gpus))
     if gpus:
-        tell(current_device=gpus[0].id, kernel_runs=False)
+        report(current_device=gpus[0].id, kernel_runs=False)
         (jax.numpy.ones(4) + 1).block_until_ready()
-        tell(kernel_runs=True)
+        report(kernel_runs=True)
 
 
 def cupy(cupy: Any) -> None:
     runtime = cupy.cuda.runtime
-    tell(built_with_cuda=True, sees_gpu=False)
+    report(built_with_cuda=True, sees_gpu=False)
     count = runtime.getDeviceCount()
     version = runtime.runtimeGetVersion()
-    tell(cuda=f"{version // 1000}.{version % 1000 // 10}", sees_gpu=count > 0, device_count=count)
-    tell(current_device=runtime.getDevice(), kernel_runs=False)
+    report(cuda=f"{version // 1000}.{version % 1000 // 10}", sees_gpu=count > 0, device_count=count)
+    report(current_device=runtime.getDevice(), kernel_runs=False)
     (cupy.ones(4) + 1).get()
-    tell(kernel_runs=True)
+    report(kernel_runs=True)
 
 
 def main(subject: str) -> None:
@@ -95,9 +95,9 @@ def main(subject: str) -> None:
     # Take no more of a shared GPU than is needed, and leave no files behind.
     os.environ.update(TF_FORCE_GPU_ALLOW_GROWTH="true", XLA_PYTHON_CLIENT_PREALLOCATE="false")
     os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUDA_CACHE_DISABLE="1")
-    tell(name=subject, imports=False)
+    report(name=subject, imports=False)
     module = importlib.import_module(subject)
-    tell(imports=True, version=str(module.__version__))
+    report(imports=True, version=str(module.__version__))
     globals()[subject](module)
 
 

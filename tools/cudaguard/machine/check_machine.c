@@ -1,4 +1,4 @@
-/* doctor's look at the machine: the driver, the GPUs, nvcc and the variables. */
+/* Checks the machine: the driver, the GPUs, nvcc and the variables. */
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -79,7 +79,7 @@ static void describe_driver(const cg_machine_driver *driver, json_t *facts) {
     json_object_set_new(facts, "gpus", gpus);
 }
 
-static void judge_driver(cg_checks *checks) {
+static void check_driver(cg_checks *checks) {
     const cg_machine_driver *driver = &checks->driver;
     cg_finding *finding = driver->gpu_count ? NULL : cg_add_finding(&checks->findings);
     if (!finding)
@@ -150,7 +150,7 @@ void cg_check_machine(cg_checks *checks) {
     cg_probe_machine_driver(checks->limit, &checks->driver);
     cg_find_system_libraries(&checks->libraries);
     describe_driver(&checks->driver, checks->facts);
-    judge_driver(checks);
+    check_driver(checks);
     describe_nvcc(checks);
     json_object_set_new(checks->facts, "container", json_boolean(is_container()));
     json_object_set_new(checks->facts, "wsl2", json_boolean(is_wsl(&checks->driver)));

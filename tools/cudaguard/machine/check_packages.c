@@ -1,5 +1,4 @@
-/* doctor's look at every binary in a Python environment: its GPU code, and the libraries it needs.
- */
+/* Checks each binary in a Python environment: its GPU code, and the libraries it needs. */
 #include "binaries/scan.h"
 #include "core/diagnose/diagnose.h"
 #include "core/report/names.h"
@@ -20,7 +19,7 @@ typedef struct {
         const char *path, *library;
     } needs[MAX_NEEDS];
     size_t need_count;
-} tour;
+} package_scan;
 
 /* Other libraries may be alternatives, of which their package loads the one that fits. */
 static bool is_python_module(const char *path) {
@@ -75,10 +74,10 @@ static void fold_into_package(cg_findings *findings, size_t first_new) {
 }
 
 static void on_code(void *context, const char *path, const cg_code *code) {
-    tour *all = context;
+    package_scan *all = context;
     cg_checks *checks = all->checks;
     all->files++;
-    /* These came with a framework, whose own verdict says what to install. */
+    /* These came with a framework, whose own finding says what to install. */
     if (cg_starts_with(cg_path_in_packages(path), "nvidia/"))
         return;
     cg_gpu target = {.major = checks->target / 10, .minor = checks->target % 10};
@@ -92,11 +91,11 @@ static void on_code(void *context, const char *path, const cg_code *code) {
 
 static void on_problem(void *context, const char *path, const char *problem) {
     (void)path, (void)problem;
-    ((tour *)context)->unreadable++;
+    ((package_scan *)context)->unreadable++;
 }
 
 static void on_need(void *context, const char *path, const char *library) {
-    tour *all = context;
+    package_scan *all = context;
     cg_arena *arena = &all->checks->libraries.arena;
     for (size_t i = 0; i < all->need_count; i++)
         if (cg_equal(all->needs[i].library, library) &&
@@ -111,7 +110,7 @@ static void on_need(void *context, const char *path, const char *library) {
 
 /* A framework loads the libraries in its wheels before any extension is imported. */
 static void on_file(void *context, const char *path, cg_bytes bytes) {
-    cg_add_library(&((tour *)context)->checks->libraries, path, true);
+    cg_add_library(&((package_scan *)context)->checks->libraries, path, true);
     cg_list_unmet_needs(path, bytes, on_need, context);
 }
 
@@ -131,7 +130,7 @@ static void report_need(cg_checks *checks, const char *path, const char *library
 }
 
 void cg_check_packages(cg_checks *checks, const json_t *python) {
-    tour all = {checks};
+    package_scan all = {checks};
     cg_binary_scan scan = {on_code, on_problem, &all, .opened = on_file, .skips_archives = true};
     size_t index;
     json_t *folder;

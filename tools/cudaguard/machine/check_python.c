@@ -1,4 +1,4 @@
-/* doctor's look at a Python environment: each framework, in a process of its own. */
+/* Checks each framework of a Python environment, in a process of its own. */
 #include <stdlib.h>
 
 #include "findings/json_values.h"
@@ -12,8 +12,8 @@ static const char script[] = {
 };
 
 /* Returns the last whole line of the answer, or NULL. */
-static json_t *ask(const cg_checks *checks, const char *python, const char *subject,
-                   cg_child *child) {
+static json_t *run_script(const cg_checks *checks, const char *python, const char *subject,
+                          cg_child *child) {
     *child = cg_run_probe(cg_execute,
                           (const void *)(const char *[]){python, "-B", "-c", script, subject, NULL},
                           checks->limit);
@@ -41,7 +41,7 @@ static bool has_family(const cg_findings *findings, cg_cause_family family) {
     return false;
 }
 
-static bool repeats_machine_verdict(const cg_checks *checks, const cg_finding *finding) {
+static bool repeats_machine_finding(const cg_checks *checks, const cg_finding *finding) {
     bool is_about_start = cg_family_of(finding->cause) == CG_FAMILY_DRIVER ||
                           cg_family_of(finding->cause) == CG_FAMILY_DEVICE;
     return (is_about_start && checks->driver.gpu_count == 0) ||
@@ -57,7 +57,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
     bool explained = cg_count_errors(&read) > 0;
     for (size_t i = 0; i < read.count; i++) {
         cg_finding *found = read.items[i];
-        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_verdict(checks, found)
+        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_finding(checks, found)
                                ? cg_add_finding(&checks->findings)
                                : NULL;
         if (!kept)
@@ -120,15 +120,15 @@ static void report_cpu_build(cg_checks *checks, const json_t *python, const char
 
 static json_t *check_framework(cg_checks *checks, const json_t *python, const char *name) {
     cg_child child;
-    json_t *facts = ask(checks, cg_text_at(python, "path"), name, &child);
+    json_t *facts = run_script(checks, cg_text_at(python, "path"), name, &child);
     bool explained = read_messages(checks, python, name, &child);
-    bool is_blind = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+    bool misses_gpu = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
     cg_finding *finding = NULL;
     if (json_is_false(json_object_get(facts, "built_with_cuda")))
         report_cpu_build(checks, python, name);
     else if (!explained && (child.status || child.signal || child.timed_out))
         report_failed_probe(checks, name, facts, &child);
-    else if (!explained && is_blind)
+    else if (!explained && misses_gpu)
         finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_DEVICE_NONE);
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
@@ -143,7 +143,7 @@ bool cg_check_python(cg_checks *checks) {
     json_t *python = NULL;
     for (size_t i = 0; i < CG_COUNT(candidates) && candidates[i] && !python; i++) {
         cg_child child;
-        python = ask(checks, candidates[i], "environment", &child);
+        python = run_script(checks, candidates[i], "environment", &child);
         cg_free_child(&child);
     }
     if (!cg_text_at(python, "path")) {

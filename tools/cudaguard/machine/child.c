@@ -49,7 +49,7 @@ static bool collect(struct pollfd *from, cg_buffer *into) {
 static void await_child(pid_t pid, struct pollfd outputs[2], uint64_t limit, cg_child *child) {
     int status = 0;
     bool ended = false;
-    /* Its own children may hold the pipes open, so its end is not theirs. */
+    /* Its own children may hold the pipes open, so they may not close when it exits. */
     for (uint64_t start = cg_now(); !child->timed_out;
          child->timed_out = cg_now() - start > limit) {
         poll(outputs, 2, ended ? 0 : POLL_MILLISECONDS);

@@ -1,5 +1,4 @@
-/* Runs a probe in a process of its own, with a time limit, so that a crash or a hang is an answer.
- */
+/* Runs a probe in a process of its own, with a time limit, so that it may crash or hang. */
 #pragma once
 
 #include "core/base/buffer.h"

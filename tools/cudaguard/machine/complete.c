@@ -46,7 +46,7 @@ static void complete_build(cg_finding *finding, char *const *command, const char
     cg_buffer_free(&text);
 }
 
-/* A static runtime that finds no driver calls it too old, and crosses no hook. */
+/* A static runtime that finds no driver calls it too old, and calls no hooked function. */
 static void complete_old_driver(cg_finding *finding) {
     const cg_machine_driver *driver = this_driver();
     if (driver->answered && !driver->path[0])

@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "machine/child.h"
 
-static void ask_driver(cg_machine_driver *found) {
+static void query_driver(cg_machine_driver *found) {
     cg_module module;
     if (!dlopen("libcuda.so.1", RTLD_NOW) || !cg_find_driver(&module))
         return;
@@ -28,7 +28,7 @@ static void ask_driver(cg_machine_driver *found) {
 static void probe(const void *unused) {
     (void)unused;
     static cg_machine_driver found = {.answered = true};
-    ask_driver(&found);
+    query_driver(&found);
     cg_write_all(CG_ANSWER_DESCRIPTOR, (const char *)&found, sizeof found);
 }
 

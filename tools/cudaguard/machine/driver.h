@@ -1,4 +1,4 @@
-/* The NVIDIA driver as a program on this machine would meet it. */
+/* Probes the NVIDIA driver that a program on this machine would load. */
 #pragma once
 
 #include <limits.h>
