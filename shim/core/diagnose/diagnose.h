@@ -1,7 +1,8 @@
-/* Facts in, finding out. Nothing in this folder does I/O. */
+/* Turns the facts of a failure into a finding. Nothing in this folder does I/O. */
 #pragma once
 
 #include "core/diagnose/architectures.h"
+#include "core/diagnose/causes.h"
 #include "core/diagnose/facts.h"
 #include "core/report/finding.h"
 
@@ -18,10 +19,6 @@ void cg_diagnose_start(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_image(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding);
 void cg_diagnose_launch(const cg_facts *facts, cg_finding *finding);
-void cg_diagnose_values(const cg_facts *facts, cg_finding *finding);
 
-/* The part of cg_diagnose_memory that rests on the sizes alone. */
+/* The part of cg_diagnose_memory that needs only the sizes. */
 void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding);
-
-/* Adds the catalogue's fix for the finding's cause. */
-void cg_add_usual_fix(cg_finding *finding);

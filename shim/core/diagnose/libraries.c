@@ -103,7 +103,7 @@ void cg_advise_on_installed(const char *tensorflow, const cg_installed *installe
     cg_add_string(finding, "installed_cudnn", installed->cudnn);
     if (!fitting && !release)
         return;
-    /* What needs no root comes first. */
+    /* Fixes that need no root access come first. */
     cg_lines general = finding->fixes;
     finding->fixes.count = 0;
     if (fitting) {
@@ -130,7 +130,7 @@ void cg_advise_arch_variable(const char *named, int gpu, cg_finding *finding) {
                                              : cg_starts_with(named, "TCNN")          ? 1
                                                                                       : 2];
     cg_short_text value = cg_arch_value(variable, gpu ? gpu : EXAMPLE_GPU);
-    if (!cg_evidence_of(finding, "variable"))
+    if (!cg_has_evidence(finding, "variable"))
         cg_add_string(finding, "variable", variable);
     finding->fixes.count = 0;
     cg_add_fix(finding, "Name the GPU before the build, in a shell or in a Dockerfile. %s",

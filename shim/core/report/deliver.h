@@ -1,8 +1,12 @@
 /* Sends reports to the log or to standard error. One write holds a whole report, so those of two
- * processes do not mix. Callers take turns: nothing here is thread-safe. */
+ * processes do not mix. Not thread-safe. */
 #pragma once
 
 #include "core/report/finding.h"
+
+/* A process that cannot store an error prints this tag and its run's id, for `run` to read.
+ * Standard error may be all that the two share, as when the process has become another user. */
+#define CG_UNSAVED_TAG "unsaved-error-in-run="
 
 /* Appends to CUDAGUARD_LOG. Uses standard error if there is no log, if it cannot be written, or if
  * `also_to_stderr`. */

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "core/base/files.h"
-#include "core/report/json.h"
+#include "core/report/fields.h"
+#include "findings/json.h"
 #include "findings/json_values.h"
 
 /* The position of the member's value among the names, or 0. */
@@ -58,18 +59,50 @@ static void read_processes(const json_t *from, cg_finding *finding) {
     }
 }
 
-static void read_explanation(const json_t *from, cg_finding *finding) {
+/* A list or an object comes without its members. */
+static cg_datum read_datum(const json_t *value) {
+    switch (json_typeof(value)) {
+    case JSON_OBJECT:
+        return CG_EMPTY_OBJECT;
+    case JSON_ARRAY:
+        return CG_EMPTY_LIST;
+    case JSON_STRING:
+        return cg_string(json_string_value(value));
+    case JSON_INTEGER:
+        return cg_integer(json_integer_value(value));
+    case JSON_REAL:
+        return cg_real(json_real_value(value));
+    case JSON_TRUE:
+    case JSON_FALSE:
+        return cg_boolean(json_is_true(value));
+    case JSON_NULL:
+        break;
+    }
+    return (cg_datum){CG_TYPE_NULL};
+}
+
+/* Jansson's parser limits the depth. */
+static void read_members(cg_arena *arena, json_t *from, cg_datum *to) {
     const char *key;
     size_t index;
-    json_t *item;
-    json_object_foreach(json_object_get(from, "evidence"), key, item) {
-        char *json = json_dumps(item, JSON_ENCODE_ANY);
-        cg_add_json(finding, key, json);
-        free(json);
+    json_t *member;
+    json_object_foreach(from, key, member) {
+        read_members(arena, member, cg_append_datum(arena, to, key, read_datum(member)));
     }
+    json_array_foreach(from, index, member) {
+        read_members(arena, member, cg_append_datum(arena, to, NULL, read_datum(member)));
+    }
+}
+
+static void read_explanation(const json_t *from, cg_finding *finding) {
+    size_t index;
+    json_t *item;
+    read_members(&finding->arena, json_object_get(from, "evidence"), &finding->evidence);
     json_array_foreach(json_object_get(from, "details"), index, item) {
-        if (cg_text_at(item, "text"))
-            cg_add_detail(finding, cg_text_at(item, "label"), "%s", cg_text_at(item, "text"));
+        cg_detail row = {cg_text_at(item, "label"), cg_text_at(item, "text"),
+                         json_is_true(json_object_get(item, "provisional"))};
+        if (row.label && row.text && finding->detail_count < CG_COUNT(finding->details))
+            finding->details[finding->detail_count++] = row;
     }
     const json_t *suspects = json_object_get(from, "suspects");
     finding->suspects = room_for(finding, suspects, sizeof *finding->suspects);
@@ -96,12 +129,20 @@ static void read_origin(const json_t *from, cg_finding *finding) {
     finding->time = cg_text_at(from, "time");
 }
 
+/* The first files of format 1 name NCCL only in this headline. */
+static void add_missing_component(cg_finding *finding) {
+    if (finding->cause == CG_CAUSE_LIBRARY_FAILURE && !cg_has_evidence(finding, "component") &&
+        cg_equal(finding->headline, "an NCCL call failed"))
+        cg_add_string(finding, "component", "NCCL");
+}
+
 static cg_finding *read_finding(const json_t *from) {
     cg_finding *finding =
         cg_text_at(from, "cause") && cg_text_at(from, "headline") ? cg_finding_new() : NULL;
     if (!finding)
         return NULL;
-    finding->cause = cg_text_at(from, "cause");
+    finding->cause = cg_cause_named(cg_text_at(from, "cause"));
+    finding->unlisted_cause = finding->cause ? NULL : cg_text_at(from, "cause");
     finding->headline = cg_text_at(from, "headline");
     finding->severity = choice_at(from, "severity", cg_severity_names, CG_COUNT(cg_severity_names));
     finding->certainty =
@@ -116,6 +157,7 @@ static cg_finding *read_finding(const json_t *from) {
     finding->error_name = cg_text_at(json_object_get(from, "error"), "name");
     read_explanation(from, finding);
     read_origin(from, finding);
+    add_missing_component(finding);
     return finding;
 }
 
@@ -138,11 +180,12 @@ static const char *read_document(const char *path, cg_findings_file *file) {
     return file->document ? NULL : error.text;
 }
 
-static const char *read_findings(cg_findings_file *file) {
+static const char *read_findings(cg_findings_file *file, bool *is_foreign) {
     const json_t *findings = json_object_get(file->document, "findings");
     json_int_t format = cg_number_at(file->document, "format");
-    if (format < 1 || !json_is_array(findings))
-        return CG_NOT_FINDINGS;
+    *is_foreign = format < 1 || !json_is_array(findings);
+    if (*is_foreign)
+        return "not a findings file";
     if (format > CG_FORMAT_VERSION)
         return "written by a newer cudaguard";
     file->findings = (cg_finding **)calloc(json_array_size(findings) + 1, sizeof(cg_finding *));
@@ -156,11 +199,12 @@ static const char *read_findings(cg_findings_file *file) {
     return NULL;
 }
 
-const char *cg_read_findings_file(const char *path, cg_findings_file *file) {
+const char *cg_read_findings_file(const char *path, cg_findings_file *file, bool *is_foreign) {
+    *is_foreign = false;
     *file = (cg_findings_file){.path = strdup(path)};
     const char *problem = file->path ? read_document(path, file) : strerror(ENOMEM);
     if (!problem)
-        problem = read_findings(file);
+        problem = read_findings(file, is_foreign);
     if (problem)
         cg_free_findings_file(file);
     return problem;
@@ -168,7 +212,7 @@ const char *cg_read_findings_file(const char *path, cg_findings_file *file) {
 
 bool cg_save_findings_file(const cg_findings_file *file) {
     cg_buffer json = {0};
-    cg_write_json(&json, file->findings, file->count, NULL);
+    cg_put_document(&json, cg_findings_document(file->findings, file->count));
     bool saved = !json.failed && cg_replace_file(file->path, json.data, json.length);
     cg_buffer_free(&json);
     return saved;

@@ -7,17 +7,18 @@
 #define MAX_LINE_LENGTH 1000
 
 typedef struct {
-    const char *cause, *headline;
+    cg_cause_id cause;
+    const char *headline;
     const char *messages[8];
 } symptom;
 
 static const symptom symptoms[] = {
-    {"distributed.timeout",
+    {CG_CAUSE_DISTRIBUTED_TIMEOUT,
      "timed out waiting for another rank",
      {"collective operation timeout", "watchdog got stuck for",
       "operations have failed or timed out", "ms for recv operation to complete",
       "ms for send operation to complete"}},
-    {"distributed.peer-lost",
+    {CG_CAUSE_DISTRIBUTED_PEER_LOST,
      "lost the connection to another rank",
      {"Connection closed by peer", "Connection reset by peer", "Connection closed by remote peer",
       "remote process exited", "Connection was likely closed"}},
@@ -27,7 +28,7 @@ static const symptom symptoms[] = {
 static const char *const libraries[] = {"gloo", "Gloo", "NCCL", "nccl", "c10d", "[rank", NULL};
 
 /* PyTorch starts the lines of a traceback with "[rank3]:". */
-static cg_process_id printer_of(const char *line) {
+static cg_process_id rank_in_prefix(const char *line) {
     const char *prefix = strstr(line, "[rank");
     size_t digits = prefix ? strspn(prefix + 5, "0123456789") : 0;
     if (digits == 0 || digits > 9)
@@ -51,13 +52,11 @@ static void find_symptom(const char *output, const symptom *wanted, cg_findings 
             cg_add_detail(note, "log", "%.200s", line);
         }
         if (note)
-            cg_add_process(note, printer_of(line));
+            cg_add_process(note, rank_in_prefix(line));
     }
 }
 
 void cg_find_peer_errors(const char *output, cg_findings *notes) {
-    /* What came before a fault is not its effect. */
-    const char *report = output ? strstr(output, "cudaguard: error[") : NULL;
     for (size_t i = 0; output && i < CG_COUNT(symptoms); i++)
-        find_symptom(report ? report : output, &symptoms[i], notes);
+        find_symptom(output, &symptoms[i], notes);
 }

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "core/pytorch/allocator_message.h"
 #include "findings/peer_errors.h"
 #include "job/crash.h"
 #include "log/conclude.h"
@@ -37,7 +38,7 @@ static const char *find_last_exception(const char *output) {
     return last;
 }
 
-static bool is_launchers(const char *traceback) {
+static bool is_from_launcher(const char *traceback) {
     const char *next = strstr(traceback + 1, TRACEBACK);
     return range_has_any(traceback, next ? next : strchr(traceback, '\0'), launcher_errors);
 }
@@ -47,7 +48,7 @@ static bool names_oom(const char *text) {
     cg_explain_text(text, &named);
     bool found = false;
     for (size_t i = 0; i < cg_count_errors(&named); i++)
-        found |= cg_starts_with(named.items[i]->cause, "memory.");
+        found |= cg_family_of(named.items[i]->cause) == CG_FAMILY_MEMORY;
     cg_free_findings(&named);
     return found;
 }
@@ -58,7 +59,7 @@ static bool is_about_another_process(const char *traceback) {
     cg_find_peer_errors(traceback, &symptoms);
     bool found = symptoms.count > 0;
     cg_free_findings(&symptoms);
-    return found || is_launchers(traceback);
+    return found || is_from_launcher(traceback);
 }
 
 /* Paths may be relative in one place and absolute in the other. A `line` of 0 means any. */
@@ -78,7 +79,7 @@ static const char *script_of(cg_stack stack) {
     return NULL;
 }
 
-/* The output from where the process's failure is told, or NULL if it is not. */
+/* The output from where it shows the process's failure, or NULL if it does not. */
 static const char *find_failure(const char *output, const cg_finding *finding, cg_stack stack,
                                 bool is_command) {
     if (finding->test && strstr(output, PYTEST_FAILURES))
@@ -107,7 +108,6 @@ cg_oom_outcome cg_judge_oom(const cg_job_result *job, const cg_finding *finding,
 
 bool cg_oom_was_only_printed(const char *output) {
     /* Other libraries log the error, and then raise an exception in other words. */
-    const char *traceback =
-        cg_contains(output, "CUDA out of memory. Tried") ? strstr(output, TRACEBACK) : NULL;
+    const char *traceback = cg_has_allocator_message(output) ? strstr(output, TRACEBACK) : NULL;
     return traceback && !is_about_another_process(traceback) && !names_oom(traceback);
 }

@@ -11,21 +11,21 @@
 
 #define MAX_QUOTES 3
 
-/* One hit, and what it comes to. */
+/* A hit that may become a finding. */
 typedef struct {
     const cg_hit *hit;
     int code;
-    const char *cause;
+    cg_cause_id cause;
     cg_weight weight;
     bool is_taken; /* into a finding, or dropped */
-} lead;
+} candidate;
 
 typedef struct {
-    lead leads[CG_MAX_HITS];
+    candidate items[CG_MAX_HITS];
     size_t count;
-} inquest;
+} candidate_list;
 
-static bool is_beside_wording(const cg_hits *hits, const cg_hit *number) {
+static bool is_followed_by_message(const cg_hits *hits, const cg_hit *number) {
     for (const cg_hit *other = hits->hits; other < hits->hits + hits->count; other++)
         if (!cg_captured(other, "code") && other->rule->weight < CG_HARMLESS &&
             other->offset > number->offset && other->offset - number->offset < 200)
@@ -44,14 +44,14 @@ static bool is_inside_harmless(const cg_hits *hits, const cg_hit *hit) {
     return false;
 }
 
-static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
+static candidate candidate_from(const cg_hits *hits, const cg_hit *hit) {
     const cg_rule *rule = hit->rule;
-    lead one = {hit, rule->code, rule->cause, rule->weight};
+    candidate one = {hit, rule->code, rule->cause, rule->weight};
     if (cg_captured(hit, "code")) {
         one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
-        one.weight = cg_equal(cg_error_of(one.code)->cause, "api.other") ? CG_SYMPTOM : one.weight;
+        one.weight = cg_error_of(one.code)->cause == CG_CAUSE_API_OTHER ? CG_SYMPTOM : one.weight;
         one.is_taken = !cg_error_name(one.code, false) || !cg_is_always_failure(one.code) ||
-                       is_beside_wording(hits, hit);
+                       is_followed_by_message(hits, hit);
     }
     one.cause = one.cause ? one.cause : cg_error_of(one.code)->cause;
     if (cg_captured(hit, "expression")) {
@@ -65,14 +65,14 @@ static lead lead_from(const cg_hits *hits, const cg_hit *hit) {
 }
 
 static int root_cause_first(const void *left, const void *right) {
-    const lead *a = left;
-    const lead *b = right;
+    const candidate *a = left;
+    const candidate *b = right;
     if (a->weight != b->weight)
         return (int)a->weight - (int)b->weight;
     return (a->hit->offset > b->hit->offset) - (a->hit->offset < b->hit->offset);
 }
 
-static bool is_same_trouble(const lead *a, const lead *b) {
+static bool is_same_failure(const candidate *a, const candidate *b) {
     if ((a->weight == CG_HARMLESS) != (b->weight == CG_HARMLESS))
         return false;
     if (a->weight == CG_HARMLESS)
@@ -80,12 +80,13 @@ static bool is_same_trouble(const lead *a, const lead *b) {
     bool both_images = a->code && b->code && cg_error_of(a->code)->kind == CG_KIND_IMAGE &&
                        cg_error_of(b->code)->kind == CG_KIND_IMAGE;
     bool same_assertion =
-        cg_starts_with(a->cause, "assert.") && cg_equal(b->cause, "assert.unknown");
-    return cg_equal(a->cause, b->cause) || both_images || same_assertion;
+        cg_family_of(a->cause) == CG_FAMILY_ASSERT && b->cause == CG_CAUSE_ASSERT_UNKNOWN;
+    return a->cause == b->cause || both_images || same_assertion;
 }
 
-static void quote(const lead *const *group, size_t count, cg_finding *finding) {
-    cg_buffer json = {0};
+static void quote(const candidate *const *group, size_t count, cg_finding *finding) {
+    cg_arena *arena = &finding->arena;
+    cg_datum *lines = cg_add_evidence(finding, "lines", CG_EMPTY_LIST);
     uint64_t last_line = 0;
     size_t quotes = 0;
     for (size_t i = 0; i < count && quotes < MAX_QUOTES; i++) {
@@ -98,22 +99,22 @@ static void quote(const lead *const *group, size_t count, cg_finding *finding) {
         if (hit->count > 1)
             snprintf(repeats, sizeof repeats, "  (%" PRIu64 " times)", hit->count);
         cg_add_detail(finding, "log", "line %" PRIu64 ": %s%s", hit->line, hit->quote, repeats);
-        cg_buffer_printf(&json, "%s{\"line\": %" PRIu64 ", \"count\": %" PRIu64 ", \"text\": ",
-                         quotes++ ? ", " : "[", hit->line, hit->count);
-        cg_buffer_put_json(&json, hit->quote);
-        cg_buffer_puts(&json, "}");
+        cg_datum *entry = cg_append_datum(arena, lines, NULL, CG_EMPTY_OBJECT);
+        cg_append_datum(arena, entry, "line", cg_unsigned(hit->line));
+        cg_append_datum(arena, entry, "count", cg_unsigned(hit->count));
+        cg_append_datum(arena, entry, "text", cg_string(hit->quote));
+        quotes++;
     }
-    cg_buffer_puts(&json, quotes ? "]" : "[]");
-    cg_add_json_buffer(finding, "lines", &json);
 }
 
 /* A log has the same facts as a live failure, as far as it states them. */
-static void diagnose_code(const lead *const *group, size_t count, cg_finding *finding) {
+static void diagnose_code(const candidate *const *group, size_t count, cg_finding *finding) {
     cg_facts facts = {.code = group[0]->code,
-                      .at_start = !cg_starts_with(group[0]->cause, "image."),
+                      .at_start = cg_family_of(group[0]->cause) != CG_FAMILY_IMAGE,
                       .from_log = true};
     for (size_t i = 0; i < count; i++) {
-        facts.code = group[i]->code == 222 ? 222 : facts.code;
+        if (group[i]->code == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+            facts.code = group[i]->code;
         cg_read_figures(group[i]->hit, &facts);
     }
     facts.forked = facts.code == CUDA_ERROR_NOT_INITIALIZED; /* nearly always the reason */
@@ -124,15 +125,16 @@ static void diagnose_code(const lead *const *group, size_t count, cg_finding *fi
     for (size_t i = 0; i < count && facts.code == CUDA_ERROR_OUT_OF_MEMORY; i++)
         if (cg_apply_normalized_message(group[i]->hit->following, finding))
             break;
-    for (size_t i = 0; i < count && cg_equal(finding->cause, "image.missing"); i++)
+    for (size_t i = 0; i < count && finding->cause == CG_CAUSE_IMAGE_MISSING; i++)
         finding->cause = group[i]->hit->rule->cause ? group[i]->hit->rule->cause : finding->cause;
 }
 
-static void diagnose_message(const lead *const *group, size_t count, cg_finding *finding) {
+static void diagnose_message(const candidate *const *group, size_t count, cg_finding *finding) {
     const cg_hit *first = group[0]->hit;
     finding->cause = group[0]->cause;
     finding->headline =
         first->rule->headline ? first->rule->headline : "a call of a CUDA library failed";
+    cg_add_string(finding, "component", first->rule->component);
     const char *library = NULL;
     for (size_t i = count; i-- > 0;) {
         library =
@@ -142,18 +144,18 @@ static void diagnose_message(const lead *const *group, size_t count, cg_finding 
     }
     if (library)
         cg_describe_missing_library(library, finding);
-    if (cg_equal(finding->cause, "build.arch-unknown"))
+    if (finding->cause == CG_CAUSE_BUILD_ARCH_UNKNOWN)
         cg_advise_arch_variable(cg_captured(first, "variable"), 0, finding);
     else
         cg_add_usual_fix(finding);
 }
 
-static void build_finding(inquest *all, lead *first, cg_finding *finding) {
-    const lead *group[CG_MAX_HITS];
+static void build_finding(candidate_list *all, candidate *first, cg_finding *finding) {
+    const candidate *group[CG_MAX_HITS];
     size_t count = 0;
     group[count++] = first;
-    for (lead *other = first + 1; other < all->leads + all->count; other++) {
-        if (!other->is_taken && is_same_trouble(first, other)) {
+    for (candidate *other = first + 1; other < all->items + all->count; other++) {
+        if (!other->is_taken && is_same_failure(first, other)) {
             other->is_taken = true;
             group[count++] = other;
         }
@@ -174,7 +176,7 @@ static void build_finding(inquest *all, lead *first, cg_finding *finding) {
         diagnose_message(group, count, finding);
     finding->has_rank = first->hit->rank >= 0;
     finding->rank = first->hit->rank;
-    if (cg_is_sticky(first->code) || cg_equal(finding->cause, "library.failure")) {
+    if (cg_is_sticky(first->code) || finding->cause == CG_CAUSE_LIBRARY_FAILURE) {
         finding->certainty = CG_NOTICED;
         cg_add_note(
             finding,
@@ -184,14 +186,14 @@ static void build_finding(inquest *all, lead *first, cg_finding *finding) {
 }
 
 void cg_conclude(const cg_hits *hits, cg_findings *findings) {
-    inquest all = {0};
+    candidate_list all = {0};
     for (; all.count < hits->count; all.count++)
-        all.leads[all.count] = lead_from(hits, &hits->hits[all.count]);
-    qsort(all.leads, all.count, sizeof *all.leads, root_cause_first);
+        all.items[all.count] = candidate_from(hits, &hits->hits[all.count]);
+    qsort(all.items, all.count, sizeof *all.items, root_cause_first);
 
     cg_finding *root = NULL;
     uint64_t first_effect = 0;
-    for (lead *one = all.leads; one < all.leads + all.count; one++) {
+    for (candidate *one = all.items; one < all.items + all.count; one++) {
         if (one->is_taken || one->weight == CG_CLUE)
             continue;
         /* After a fault, every later CUDA call fails too. */

@@ -1,9 +1,10 @@
-/* doctor's look at the machine: the driver, the GPUs, nvcc and the variables. */
+/* Checks the machine: the driver, the GPUs, nvcc and the variables. */
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "core/diagnose/diagnose.h"
+#include "findings/json.h"
 #include "machine/checks.h"
 #include "machine/child.h"
 #include "machine/variables.h"
@@ -27,7 +28,7 @@ static const char *const known_variables[] = {"CUDA_VISIBLE_DEVICES",
                                               "TCNN_CUDA_ARCHITECTURES",
                                               "TORCH_CUDA_ARCH_LIST"};
 
-cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const char *cause) {
+cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, cg_cause_id cause) {
     cg_finding *finding = cg_add_finding(&checks->findings);
     if (finding) {
         finding->severity = severity;
@@ -38,13 +39,8 @@ cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, const 
 }
 
 void cg_set_text(json_t *object, const char *key, const char *text) {
-    if (!text || !*text)
-        return;
-    cg_buffer json = {0};
-    cg_buffer_put_json(&json, text);
-    if (!json.failed)
-        json_object_set_new(object, key, json_loads(json.data, JSON_DECODE_ANY, NULL));
-    cg_buffer_free(&json);
+    if (text && *text)
+        json_object_set_new(object, key, cg_json_text(text));
 }
 
 static bool is_container(void) {
@@ -83,12 +79,12 @@ static void describe_driver(const cg_machine_driver *driver, json_t *facts) {
     json_object_set_new(facts, "gpus", gpus);
 }
 
-static void judge_driver(cg_checks *checks) {
+static void check_driver(cg_checks *checks) {
     const cg_machine_driver *driver = &checks->driver;
     cg_finding *finding = driver->gpu_count ? NULL : cg_add_finding(&checks->findings);
     if (!finding)
         return;
-    cg_diagnose(&(cg_facts){.code = !driver->answered ? 999
+    cg_diagnose(&(cg_facts){.code = !driver->answered ? CUDA_ERROR_UNKNOWN
                                     : driver->path[0] ? driver->start_error
                                                       : cudaErrorInsufficientDriver,
                             .driver_layer = driver->path[0],
@@ -140,7 +136,7 @@ static void describe_variables(cg_checks *checks) {
         cg_set_text(build, *variable, gpu ? cg_arch_value(*variable, gpu).text : NULL);
         cg_finding *scratch = cg_finding_new();
         cg_finding *note = scratch && cg_note_lost_variable(*variable, NULL, scratch)
-                               ? cg_add_check_finding(checks, CG_NOTE, "build.arch-unknown")
+                               ? cg_add_check_finding(checks, CG_NOTE, CG_CAUSE_BUILD_ARCH_UNKNOWN)
                                : NULL;
         if (note && cg_note_lost_variable(*variable, NULL, note))
             cg_set_headline(note, "%s is set, which looks like a misspelling of %s",
@@ -154,7 +150,7 @@ void cg_check_machine(cg_checks *checks) {
     cg_probe_machine_driver(checks->limit, &checks->driver);
     cg_find_system_libraries(&checks->libraries);
     describe_driver(&checks->driver, checks->facts);
-    judge_driver(checks);
+    check_driver(checks);
     describe_nvcc(checks);
     json_object_set_new(checks->facts, "container", json_boolean(is_container()));
     json_object_set_new(checks->facts, "wsl2", json_boolean(is_wsl(&checks->driver)));

@@ -1,9 +1,9 @@
-/* doctor's look at every binary in a Python environment: its GPU code, and the libraries it needs.
- */
+/* Checks each binary in a Python environment: its GPU code, and the libraries it needs. */
 #include "binaries/scan.h"
 #include "core/diagnose/diagnose.h"
 #include "core/report/names.h"
 #include "findings/json_values.h"
+#include "machine/check_pytorch.h"
 #include "machine/checks.h"
 
 #define MAX_NEEDS 256
@@ -19,7 +19,7 @@ typedef struct {
         const char *path, *library;
     } needs[MAX_NEEDS];
     size_t need_count;
-} tour;
+} package_scan;
 
 /* Other libraries may be alternatives, of which their package loads the one that fits. */
 static bool is_python_module(const char *path) {
@@ -30,9 +30,8 @@ static bool is_surely_used(const char *path, const cg_arch_set *archs) {
     bool for_one_gpu_only = true;
     for (size_t i = 0; i < archs->count; i++)
         for_one_gpu_only &= archs->items[i].suffix == 'a';
-    return !for_one_gpu_only &&
-           (is_python_module(path) || cg_starts_with(cg_base_name(path), "libtorch_cuda") ||
-            cg_contains(path, "_pywrap_tensorflow"));
+    return !for_one_gpu_only && (is_python_module(path) || cg_is_torch_kernel_library(path) ||
+                                 cg_contains(path, "_pywrap_tensorflow"));
 }
 
 static void check_against(cg_checks *checks, const char *path, const cg_code *code, cg_gpu gpu) {
@@ -50,12 +49,23 @@ static void check_against(cg_checks *checks, const char *path, const cg_code *co
     finding->severity = is_surely_used(path, coverage.missing) ? CG_ERROR : CG_NOTE;
 }
 
-/* A package's files share one fix, so the first that fails stands for it. */
+static const char *package_or_file(const cg_finding *finding) {
+    const char *package = cg_string_evidence(finding, "package");
+    return package ? package : cg_base_name(cg_string_evidence(finding, "file"));
+}
+
+static bool has_same_fix(const cg_finding *a, const cg_finding *b) {
+    return a->cause == b->cause && cg_equal(package_or_file(a), package_or_file(b)) &&
+           cg_equal(cg_string_evidence(a, "compute_capability"),
+                    cg_string_evidence(b, "compute_capability"));
+}
+
+/* A package's files share one fix, so only the first that fails is reported. */
 static void fold_into_package(cg_findings *findings, size_t first_new) {
     const cg_finding *last =
         findings->count > first_new ? findings->items[findings->count - 1] : NULL;
     for (size_t i = 0; last && i + 1 < findings->count; i++) {
-        if (cg_equal(findings->items[i]->headline, last->headline) &&
+        if (has_same_fix(findings->items[i], last) &&
             findings->items[i]->severity <= last->severity) {
             cg_finding_free(findings->items[--findings->count]);
             return;
@@ -64,10 +74,10 @@ static void fold_into_package(cg_findings *findings, size_t first_new) {
 }
 
 static void on_code(void *context, const char *path, const cg_code *code) {
-    tour *all = context;
+    package_scan *all = context;
     cg_checks *checks = all->checks;
     all->files++;
-    /* These came with a framework, whose own verdict says what to install. */
+    /* These came with a framework, whose own finding says what to install. */
     if (cg_starts_with(cg_path_in_packages(path), "nvidia/"))
         return;
     cg_gpu target = {.major = checks->target / 10, .minor = checks->target % 10};
@@ -81,11 +91,11 @@ static void on_code(void *context, const char *path, const cg_code *code) {
 
 static void on_problem(void *context, const char *path, const char *problem) {
     (void)path, (void)problem;
-    ((tour *)context)->unreadable++;
+    ((package_scan *)context)->unreadable++;
 }
 
 static void on_need(void *context, const char *path, const char *library) {
-    tour *all = context;
+    package_scan *all = context;
     cg_arena *arena = &all->checks->libraries.arena;
     for (size_t i = 0; i < all->need_count; i++)
         if (cg_equal(all->needs[i].library, library) &&
@@ -100,7 +110,7 @@ static void on_need(void *context, const char *path, const char *library) {
 
 /* A framework loads the libraries in its wheels before any extension is imported. */
 static void on_file(void *context, const char *path, cg_bytes bytes) {
-    cg_add_library(&((tour *)context)->checks->libraries, path, true);
+    cg_add_library(&((package_scan *)context)->checks->libraries, path, true);
     cg_list_unmet_needs(path, bytes, on_need, context);
 }
 
@@ -109,7 +119,7 @@ static void report_need(cg_checks *checks, const char *path, const char *library
     cg_finding *finding =
         path && library && !(present && present->is_on_path)
             ? cg_add_check_finding(checks, is_python_module(path) ? CG_ERROR : CG_NOTE,
-                                   "library.missing")
+                                   CG_CAUSE_LIBRARY_MISSING)
             : NULL;
     if (!finding)
         return;
@@ -120,7 +130,7 @@ static void report_need(cg_checks *checks, const char *path, const char *library
 }
 
 void cg_check_packages(cg_checks *checks, const json_t *python) {
-    tour all = {checks};
+    package_scan all = {checks};
     cg_binary_scan scan = {on_code, on_problem, &all, .opened = on_file, .skips_archives = true};
     size_t index;
     json_t *folder;

@@ -1,8 +1,9 @@
-/* doctor's look at a Python environment: each framework, in a process of its own. */
+/* Checks each framework of a Python environment, in a process of its own. */
 #include <stdlib.h>
 
 #include "findings/json_values.h"
 #include "log/conclude.h"
+#include "machine/check_pytorch.h"
 #include "machine/checks.h"
 #include "machine/child.h"
 
@@ -11,8 +12,8 @@ static const char script[] = {
 };
 
 /* Returns the last whole line of the answer, or NULL. */
-static json_t *ask(const cg_checks *checks, const char *python, const char *subject,
-                   cg_child *child) {
+static json_t *run_script(const cg_checks *checks, const char *python, const char *subject,
+                          cg_child *child) {
     *child = cg_run_probe(cg_execute,
                           (const void *)(const char *[]){python, "-B", "-c", script, subject, NULL},
                           checks->limit);
@@ -33,18 +34,19 @@ const char *cg_tensorflow_version(const json_t *python) {
                                                   : cg_text_at(packages, "tensorflow");
 }
 
-static bool has_cause(const cg_findings *findings, const char *family) {
+static bool has_family(const cg_findings *findings, cg_cause_family family) {
     for (size_t i = 0; i < findings->count; i++)
-        if (cg_starts_with(findings->items[i]->cause, family))
+        if (cg_family_of(findings->items[i]->cause) == family)
             return true;
     return false;
 }
 
-static bool repeats_machine_verdict(const cg_checks *checks, const cg_finding *finding) {
-    bool is_about_start =
-        cg_starts_with(finding->cause, "driver.") || cg_starts_with(finding->cause, "device.");
+static bool repeats_machine_finding(const cg_checks *checks, const cg_finding *finding) {
+    bool is_about_start = cg_family_of(finding->cause) == CG_FAMILY_DRIVER ||
+                          cg_family_of(finding->cause) == CG_FAMILY_DEVICE;
     return (is_about_start && checks->driver.gpu_count == 0) ||
-           (cg_starts_with(finding->cause, "image.") && has_cause(&checks->findings, "image."));
+           (cg_family_of(finding->cause) == CG_FAMILY_IMAGE &&
+            has_family(&checks->findings, CG_FAMILY_IMAGE));
 }
 
 /* Returns whether the messages explain a failure. */
@@ -55,7 +57,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
     bool explained = cg_count_errors(&read) > 0;
     for (size_t i = 0; i < read.count; i++) {
         cg_finding *found = read.items[i];
-        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_verdict(checks, found)
+        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_finding(checks, found)
                                ? cg_add_finding(&checks->findings)
                                : NULL;
         if (!kept)
@@ -63,7 +65,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
         *kept = *found;
         found->arena = (cg_arena){0};
         cg_add_string(kept, "framework", name);
-        if (cg_equal(kept->cause, "library.missing"))
+        if (kept->cause == CG_CAUSE_LIBRARY_MISSING)
             cg_complete_missing_library(
                 &checks->libraries,
                 cg_equal(name, "tensorflow") ? cg_tensorflow_version(python) : NULL, kept);
@@ -74,7 +76,7 @@ static bool read_messages(cg_checks *checks, const json_t *python, const char *n
 
 static void report_failed_probe(cg_checks *checks, const char *name, const json_t *facts,
                                 cg_child *child) {
-    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "library.failure");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_LIBRARY_FAILURE);
     if (!finding)
         return;
     const char *step = json_is_true(json_object_get(facts, "imports")) ? "using" : "importing";
@@ -100,7 +102,7 @@ static void report_failed_probe(cg_checks *checks, const char *name, const json_
 
 static void report_cpu_build(cg_checks *checks, const json_t *python, const char *name) {
     const json_t *packages = json_object_get(python, "packages");
-    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, "framework.cpu-only");
+    cg_finding *finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_FRAMEWORK_CPU_ONLY);
     if (!finding)
         return;
     cg_set_headline(finding, "this %s was built without CUDA", name);
@@ -116,34 +118,21 @@ static void report_cpu_build(cg_checks *checks, const json_t *python, const char
                cg_text_at(packages, "tensorflow_gpu"));
 }
 
-static void compare_versions(cg_checks *checks, const char *name, const json_t *facts) {
-    const char *cuda = cg_text_at(facts, "cuda");
-    const char *nvcc = cg_text_at(json_object_get(checks->facts, "nvcc"), "version");
-    cg_finding *note = cuda && nvcc && !cg_starts_with(cuda, nvcc) && cg_equal(name, "torch")
-                           ? cg_add_check_finding(checks, CG_NOTE, "build.toolkit-mismatch")
-                           : NULL;
-    if (note)
-        cg_set_headline(
-            note,
-            "nvcc is CUDA %s and %s has its own %s, which matters only for building extensions",
-            nvcc, name, cuda);
-}
-
 static json_t *check_framework(cg_checks *checks, const json_t *python, const char *name) {
     cg_child child;
-    json_t *facts = ask(checks, cg_text_at(python, "path"), name, &child);
+    json_t *facts = run_script(checks, cg_text_at(python, "path"), name, &child);
     bool explained = read_messages(checks, python, name, &child);
-    bool is_blind = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+    bool misses_gpu = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
     cg_finding *finding = NULL;
     if (json_is_false(json_object_get(facts, "built_with_cuda")))
         report_cpu_build(checks, python, name);
     else if (!explained && (child.status || child.signal || child.timed_out))
         report_failed_probe(checks, name, facts, &child);
-    else if (!explained && is_blind)
-        finding = cg_add_check_finding(checks, CG_ERROR, "device.none");
+    else if (!explained && misses_gpu)
+        finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_DEVICE_NONE);
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
-    compare_versions(checks, name, facts);
+    cg_compare_torch_toolkit(checks, name, facts);
     cg_free_child(&child);
     return facts ? facts : json_pack("{s:s}", "name", name);
 }
@@ -154,7 +143,7 @@ bool cg_check_python(cg_checks *checks) {
     json_t *python = NULL;
     for (size_t i = 0; i < CG_COUNT(candidates) && candidates[i] && !python; i++) {
         cg_child child;
-        python = ask(checks, candidates[i], "environment", &child);
+        python = run_script(checks, candidates[i], "environment", &child);
         cg_free_child(&child);
     }
     if (!cg_text_at(python, "path")) {
