@@ -1,34 +1,52 @@
-/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+/* A subcommand's description. Its option table gives the parsing, the help and the completion. */
 #pragma once
 
-#include <jansson.h>
+#include "core/base/common.h"
 
-#include "findings/list.h"
+typedef struct {
+    const char *name;        /* without the dashes */
+    const char *placeholder; /* stands for the value in the help; NULL if there is no value */
+    const char *help;
+    /* An option has one of these three. `parse` gets NULL for an option without a value. If it
+     * refuses the value, it prints why and returns false. */
+    bool *flag;
+    const char **text;
+    bool (*parse)(const char *value);
+    const char *const *choices; /* the values that completion offers, up to a NULL; may be NULL */
+} cg_option;
 
-enum { CG_EXIT_FOUND_NOTHING = 0, CG_EXIT_FOUND_ERROR = 1, CG_EXIT_COULD_NOT_WORK = 2 };
+/* What the words that are not options stand for. */
+typedef enum {
+    CG_NO_OPERANDS,
+    CG_ONE_FOLDER,
+    CG_ONE_PID,
+    CG_ONE_LOG_OR_CAUSE,
+    CG_PATHS,
+    CG_JOB, /* a command line, whose first word ends the options */
+} cg_operands;
 
-int cg_command_run(int argc, char **argv);
-int cg_command_explain(int argc, char **argv);
-int cg_command_report(int argc, char **argv);
-int cg_command_attach(int argc, char **argv);
-int cg_command_env(int argc, char **argv);
-int cg_command_jupyter(int argc, char **argv);
-int cg_command_doctor(int argc, char **argv);
-int cg_command_inspect(int argc, char **argv);
+typedef struct {
+    const char *name, *summary;
+    const char *usage, *description, *footer; /* parts of the help; the footer may be NULL */
+    const cg_option *options;                 /* ends with a NULL name */
+    bool takes_settings;                      /* it also has a flag for each of the settings */
+    cg_operands operands;
+    int usage_status;            /* the exit status for a bad command line */
+    int (*run)(char **operands); /* gets a list that ends with NULL; returns the exit status */
+} cg_command;
+
+#define CG_MAX_OPTIONS 32
+
+/* Lists the command's own options, then the settings' flags, then --help. Returns how many. */
+size_t cg_list_options(const cg_command *command, cg_option options[CG_MAX_OPTIONS]);
+
+/* Parses the command line, whose argv[0] is the command's name, and runs the command or prints its
+ * help. A setting's flag sets its variable. Returns the exit status. Call it once in a process. */
+int cg_run_command(const cg_command *command, int argc, char **argv);
 
 static inline bool cg_is_help(const char *argument) {
     return cg_equal(argument, "--help") || cg_equal(argument, "-h");
 }
 
-/* Prints the buffer on standard output and frees it. Returns false if it was incomplete. */
-bool cg_print_buffer(cg_buffer *buffer);
-
-/* Prints the findings as a JSON document that also has these "facts". */
-bool cg_print_with_facts(const cg_findings *findings, const json_t *facts);
-
-/* Whether the current argument is this option. If so, takes its value, after "=" or from the next
- * argument, and "" if there is none. */
-bool cg_take_option(char ***arguments, const char *option, const char **value);
-
-/* `name` is "" for a GPU that was given by number. Complains and returns false if it is unknown. */
+/* Parses the value of --gpu, or prints why it cannot. `name` is "" for a GPU given by number. */
 bool cg_read_gpu_option(const char *value, int *capability, const char **name);

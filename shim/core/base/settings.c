@@ -10,15 +10,16 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 
-static const char *const mode_names[] = {"sync", "trace", "off"};
+const char *const cg_mode_names[] = {"sync", "trace", "off", NULL};
+static const char *const switch_names[] = {"on", "off", NULL};
 
 const char *cg_mode_name(cg_mode mode) {
-    return mode_names[mode];
+    return cg_mode_names[mode];
 }
 
 bool cg_parse_mode(const char *name, cg_mode *mode) {
-    for (size_t i = 0; i < CG_COUNT(mode_names); i++) {
-        if (cg_equal(name, mode_names[i])) {
+    for (size_t i = 0; cg_mode_names[i]; i++) {
+        if (cg_equal(name, cg_mode_names[i])) {
             *mode = (cg_mode)i;
             return true;
         }
@@ -34,10 +35,10 @@ char *cg_absolute_path(const char *path) {
     return asprintf(&absolute, "%s/%s", folder, path) < 0 ? NULL : absolute;
 }
 
-/* Reads up to `most` digits, and returns how many there were. */
-static size_t read_digits(const char **text, size_t most, uint64_t *number) {
+/* Reads up to `limit` digits, and returns how many there were. */
+static size_t read_digits(const char **text, size_t limit, uint64_t *number) {
     size_t count = 0;
-    for (*number = 0; count < most && **text >= '0' && **text <= '9'; count++)
+    for (*number = 0; count < limit && **text >= '0' && **text <= '9'; count++)
         *number = *number * 10 + (uint64_t)(*(*text)++ - '0');
     return count;
 }
@@ -50,7 +51,7 @@ static bool parse_count(const char *text, uint64_t *count) {
     return true;
 }
 
-/* Not strtod, whose decimal point follows the job's locale. */
+/* strtod would take its decimal point from the job's locale. */
 bool cg_parse_seconds(const char *text, uint64_t *duration) {
     uint64_t whole;
     uint64_t fraction = 0;
@@ -131,7 +132,7 @@ static bool parse_journal(const char *value, cg_settings *settings) {
 
 const cg_setting cg_setting_table[] = {
     {"CUDAGUARD_MODE", "mode", "MODE", "sync (the default), trace or off", "sync, trace or off",
-     parse_mode},
+     parse_mode, cg_mode_names},
     {"CUDAGUARD_OUT", "out", "DIR", "keep the findings as JSON files in DIR", "a folder",
      parse_out},
     {"CUDAGUARD_LOG", "log", "FILE", "append reports to FILE instead of standard error", "a file",
@@ -147,16 +148,18 @@ const cg_setting cg_setting_table[] = {
     {"CUDAGUARD_VALUES", "values", "MIB", "copy index tensors up to this size (default 16)",
      "a whole number of MiB, or 0 for none", parse_values},
     {"CUDAGUARD_ASSERT_TEXT", "assert-text", "on|off",
-     "read assertions as the driver prints them (default on)", "on or off", parse_assert_text},
+     "read assertions as the driver prints them (default on)", "on or off", parse_assert_text,
+     switch_names},
     {"CUDAGUARD_JOURNAL", "journal", "on|off",
-     "keep launches in a file, for hangs and attach (default on)", "on or off", parse_journal},
+     "keep launches in a file, for hangs and attach (default on)", "on or off", parse_journal,
+     switch_names},
     {0},
 };
 
 static cg_settings current = {
     .wait_limit = 2 * CG_SECOND, .values_limit = 16 << 20, .assert_text = true, .journal = true};
 
-/* Not unsetenv: a shell replaces that with its own, which does nothing before main(). */
+/* A shell replaces unsetenv with its own function, which does nothing before main(). */
 static void remove_variable(const char *name) {
     char **kept = environ;
     for (char **entry = environ; *entry; entry++)

@@ -18,7 +18,7 @@ typedef struct {
     bool assert_text;
     bool journal;
 
-    /* Not settings, but read with them. */
+    /* These are not settings, but are read at the same time. */
     const char *run;          /* the id that `cudaguard run` gave this job, or NULL */
     const char *start_folder; /* the working directory at start-up, or NULL */
     uint64_t start_time;
@@ -32,6 +32,7 @@ typedef struct {
     const char *accepted;
     /* Returns false, with the settings unchanged, if the value is not accepted. */
     bool (*parse)(const char *value, cg_settings *settings);
+    const char *const *choices; /* the values that completion offers, up to a NULL; may be NULL */
 } cg_setting;
 
 #define CG_RUN_VARIABLE "CUDAGUARD_RUN"
@@ -51,6 +52,9 @@ static inline const cg_settings *cg_get_settings(void) {
 
 /* Reads "2", "0.5" or "90s", as nanoseconds. */
 bool cg_parse_seconds(const char *text, uint64_t *duration);
+
+/* In the order of cg_mode, up to a NULL. */
+extern const char *const cg_mode_names[];
 
 bool cg_parse_mode(const char *name, cg_mode *mode);
 const char *cg_mode_name(cg_mode mode);

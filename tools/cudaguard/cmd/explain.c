@@ -6,22 +6,22 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "cmd/commands.h"
+#include "cmd/output.h"
 #include "core/base/files.h"
 #include "core/diagnose/causes.h"
-#include "core/report/json.h"
 #include "core/report/text.h"
 #include "log/conclude.h"
-#include "options.h"
 
-static void print_help(void) {
-    puts("Usage: cudaguard explain [--json] [LOG | - | CAUSE | --list]\n\n"
-         "Names the root cause in a log, which may be gzipped, UTF-16 or a saved notebook. With - "
-         "or\n"
-         "nothing, reads standard input. Exits 1 if the log shows an error.\n\n"
-         "Given a cause, such as assert.class-index, says what it means, how to confirm it and how "
-         "to\n"
-         "fix it. --list shows them all.");
-}
+static struct {
+    bool json, list;
+} chosen;
+
+static const cg_option options[] = {
+    {"list", NULL, "describe every cause", .flag = &chosen.list},
+    {"json", NULL, "print JSON", .flag = &chosen.json},
+    {0},
+};
 
 static void write_text(cg_buffer *out, const cg_cause *cause) {
     cg_text_style style = {.colour = cg_wants_colour(STDOUT_FILENO)};
@@ -31,31 +31,22 @@ static void write_text(cg_buffer *out, const cg_cause *cause) {
     cg_write_row(out, "fix", cause->fix, &style);
 }
 
-static void write_json(cg_buffer *out, const cg_cause *cause) {
-    const char *members[][2] = {{"cause", cause->id},
-                                {"meaning", cause->meaning},
-                                {"confirm", cause->confirm},
-                                {"fix", cause->fix}};
-    cg_buffer_puts(out, out->length ? ",\n{" : "\"causes\": [\n{");
-    for (size_t i = 0; i < CG_COUNT(members); i++) {
-        cg_buffer_printf(out, "%s\"%s\": ", i ? ", " : "", members[i][0]);
-        cg_buffer_put_json(out, members[i][1]);
+static int print_causes(const cg_cause *first, bool and_the_rest) {
+    cg_buffer out = {0};
+    json_t *causes = json_array();
+    for (const cg_cause *cause = first; cause->id && (and_the_rest || cause == first); cause++) {
+        if (!chosen.json) {
+            write_text(&out, cause);
+            continue;
+        }
+        json_t *entry = json_pack("{s:s, s:s, s:s, s:s}", "cause", cause->id, "meaning",
+                                  cause->meaning, "confirm", cause->confirm, "fix", cause->fix);
+        out.failed |= json_array_append_new(causes, entry) != 0;
     }
-    cg_buffer_puts(out, "}");
-}
-
-static int print_causes(const cg_cause *first, bool and_the_rest, bool json) {
-    cg_buffer causes = {0};
-    cg_buffer document = {0};
-    for (const cg_cause *cause = first; cause->id && (and_the_rest || cause == first); cause++)
-        (json ? write_json : write_text)(&causes, cause);
-    if (json) {
-        cg_buffer_puts(&causes, "]");
-        cg_write_json(&document, NULL, 0, causes.data);
-    }
-    bool printed = cg_print_buffer(json ? &document : &causes) && !causes.failed;
-    cg_buffer_free(&causes);
-    return printed ? CG_EXIT_FOUND_NOTHING : CG_EXIT_COULD_NOT_WORK;
+    if (chosen.json)
+        cg_put_findings_json(&out, &(cg_findings){0}, json_pack("{s:O}", "causes", causes));
+    json_decref(causes);
+    return cg_exit_status(false, cg_print_buffer(&out));
 }
 
 /* Returns NULL, or what went wrong. What was read before that still counts. */
@@ -78,7 +69,7 @@ static const char *scan_log(int descriptor, cg_hits *hits) {
     return problem;
 }
 
-static int explain_log(const char *name, int descriptor, bool json) {
+static int explain_log(const char *name, int descriptor) {
     static cg_hits hits;
     const char *problem = scan_log(descriptor, &hits);
     if (problem)
@@ -87,37 +78,40 @@ static int explain_log(const char *name, int descriptor, bool json) {
     cg_conclude(&hits, &findings);
     size_t errors = cg_count_errors(&findings);
     cg_buffer out = {0};
-    if (json)
-        cg_write_json(&out, findings.items, findings.count, NULL);
+    if (chosen.json)
+        cg_put_findings_json(&out, &findings, json_object());
     else
         cg_write_findings(&out, &findings, true);
-    if (!json && !errors && !problem)
+    if (!chosen.json && !errors && !problem)
         cg_buffer_printf(&out, "%sNo CUDA failure was found in this log.\n",
                          out.length ? "\n" : "");
     bool printed = cg_print_buffer(&out);
     cg_free_findings(&findings);
     cg_arena_free(&hits.arena);
-    return errors                ? CG_EXIT_FOUND_ERROR
-           : problem || !printed ? CG_EXIT_COULD_NOT_WORK
-                                 : CG_EXIT_FOUND_NOTHING;
+    return cg_exit_status(errors > 0, printed && !problem);
 }
 
-static int explain(const char *subject, bool json) {
+static int explain(char **operands) {
+    const char *subject = operands[0];
     struct stat status;
-    if (cg_equal(subject, "--list"))
-        return print_causes(cg_causes, true, json);
+    if (chosen.list && subject) {
+        cg_print_error("explain --list takes no log or cause. See cudaguard explain --help.");
+        return CG_EXIT_COULD_NOT_WORK;
+    }
+    if (chosen.list)
+        return print_causes(cg_causes, true);
     if (!subject && isatty(STDIN_FILENO)) {
         cg_print_error("explain needs a log or a cause. See cudaguard explain --help.");
         return CG_EXIT_COULD_NOT_WORK;
     }
     if (!subject || cg_equal(subject, "-"))
-        return explain_log("standard input", STDIN_FILENO, json);
+        return explain_log("standard input", STDIN_FILENO);
     bool exists = stat(subject, &status) == 0;
     if ((!exists || S_ISDIR(status.st_mode)) && cg_find_cause(subject))
-        return print_causes(cg_find_cause(subject), false, json);
+        return print_causes(cg_find_cause(subject), false);
     int descriptor = exists && S_ISDIR(status.st_mode) ? -1 : open(subject, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
-        return explain_log(subject, descriptor, json);
+        return explain_log(subject, descriptor);
     if (exists && S_ISDIR(status.st_mode))
         cg_print_error("%s is a folder. Name one log in it.", subject);
     else if (errno == ENOENT)
@@ -129,22 +123,19 @@ static int explain(const char *subject, bool json) {
     return CG_EXIT_COULD_NOT_WORK;
 }
 
-int cg_command_explain(int argc, char **argv) {
-    bool json = false;
-    const char *subject = NULL;
-    for (int i = 1; i < argc; i++) {
-        if (cg_is_help(argv[i])) {
-            print_help();
-            return 0;
-        }
-        if (cg_equal(argv[i], "--json")) {
-            json = true;
-        } else if (subject) {
-            cg_print_error("explain takes one log or cause. See cudaguard explain --help.");
-            return CG_EXIT_COULD_NOT_WORK;
-        } else {
-            subject = argv[i];
-        }
-    }
-    return explain(subject, json);
-}
+const cg_command cg_command_explain = {
+    .name = "explain",
+    .summary = "name the root cause in a log, or describe a cause",
+    .usage = "cudaguard explain [--json] [LOG | - | CAUSE | --list]",
+    .description =
+        "Names the root cause in a log or a saved notebook, which may be compressed, or\n"
+        "in a tar or zip file. With - or nothing, reads standard input.\n"
+        "\n"
+        "Given a cause, such as assert.class-index, says what it means, how to confirm\n"
+        "it and how to fix it.",
+    .footer = "Exits 1 if the log shows an error, or else 2 if it could not be read.",
+    .options = options,
+    .operands = CG_ONE_LOG_OR_CAUSE,
+    .usage_status = CG_EXIT_COULD_NOT_WORK,
+    .run = explain,
+};

@@ -1,48 +1,40 @@
 /* cudaguard jupyter: a kernel spec that starts guarded. */
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "cmd/commands.h"
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/base/settings.h"
+#include "findings/json.h"
 #include "job/preload.h"
 #include "machine/child.h"
-#include "options.h"
 
-#define PROBE_LIMIT (60 * CG_SECOND)
+#define PROBE_TIMEOUT (60 * CG_SECOND)
 
-typedef struct {
+static struct {
     const char *python, *name, *prefix;
-} options;
+} chosen = {"python3", "cudaguard"};
 
-static void print_help(void) {
-    puts("Usage: cudaguard jupyter [OPTIONS]\n\n"
-         "Installs a Jupyter kernel that starts guarded. Choose it in a notebook, and a report\n"
-         "appears under the cell. To remove it: jupyter kernelspec remove cudaguard\n\n"
-         "  --python PATH         the Python to start (default: python3 on the PATH)\n"
-         "  --name NAME           the kernel's name (default: cudaguard)\n"
-         "  --prefix DIR          install under DIR/share/jupyter, and not for this user");
-    cg_print_setting_flags();
-}
-
-static bool read_options(char **argv, options *chosen) {
-    for (; *argv; argv++)
-        if (!cg_take_option(&argv, "--python", &chosen->python) &&
-            !cg_take_option(&argv, "--name", &chosen->name) &&
-            !cg_take_option(&argv, "--prefix", &chosen->prefix) &&
-            !cg_take_setting(&argv, "jupyter"))
-            return false;
+static bool parse_name(const char *name) {
     static const char allowed[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    const char *name = chosen->name;
-    if (!*name || *name == '.' || name[strspn(name, allowed)])
-        cg_print_error("--name %s: it must be letters, digits, '.', '_' and '-'", name);
-    else if (chosen->prefix && !*chosen->prefix)
-        cg_print_error("--prefix needs a value");
-    else
+    chosen.name = name;
+    if (*name != '.' && !name[strspn(name, allowed)])
         return true;
+    cg_print_error("--name %s: it must be letters, digits, '.', '_' and '-'", name);
     return false;
 }
+
+static const cg_option options[] = {
+    {"python", "PATH", "the Python to start (default: python3 on the PATH)",
+     .text = &chosen.python},
+    {"name", "NAME", "the kernel's name (default: cudaguard)", .parse = parse_name},
+    {"prefix", "DIR", "install under DIR/share/jupyter, and not for this user",
+     .text = &chosen.prefix},
+    {0},
+};
 
 /* Gives its full path, since Jupyter may have another PATH. */
 static bool find_python(const char *python, char path[PATH_MAX]) {
@@ -51,7 +43,7 @@ static bool find_python(const char *python, char path[PATH_MAX]) {
                              "os.write(3, os.fsencode(sys.executable)); "
                              "sys.exit(not u.find_spec('ipykernel'))",
                              NULL};
-    cg_child child = cg_run_probe(cg_execute, (const void *)command, PROBE_LIMIT);
+    cg_child child = cg_run_probe(cg_execute, (const void *)command, PROBE_TIMEOUT);
     snprintf(path, PATH_MAX, "%s", child.answer.data ? child.answer.data : "");
     bool is_ready = path[0] && child.status == 0;
     cg_free_child(&child);
@@ -64,14 +56,14 @@ static bool find_python(const char *python, char path[PATH_MAX]) {
     return is_ready;
 }
 
-static bool choose_folder(const options *chosen, char folder[PATH_MAX]) {
-    const char *const places[][2] = {{chosen->prefix, "/share/jupyter"},
+static bool choose_folder(char folder[PATH_MAX]) {
+    const char *const places[][2] = {{chosen.prefix, "/share/jupyter"},
                                      {getenv("JUPYTER_DATA_DIR"), ""},
                                      {getenv("XDG_DATA_HOME"), "/jupyter"},
                                      {getenv("HOME"), "/.local/share/jupyter"}};
     for (size_t i = 0; i < CG_COUNT(places); i++) {
         if (places[i][0] && *places[i][0]) {
-            snprintf(folder, PATH_MAX, "%s%s/kernels/%s", places[i][0], places[i][1], chosen->name);
+            snprintf(folder, PATH_MAX, "%s%s/kernels/%s", places[i][0], places[i][1], chosen.name);
             return true;
         }
     }
@@ -79,47 +71,38 @@ static bool choose_folder(const options *chosen, char folder[PATH_MAX]) {
     return false;
 }
 
-/* The spec's own "env" would replace an LD_PRELOAD that the server has. */
-static void write_spec(cg_buffer *out, const char *self, const char *python, const char *name) {
-    cg_buffer_puts(out, "{\n \"argv\": [\"/bin/sh\", \"-c\", ");
-    cg_buffer_put_json(out, "guard=$(\"$0\" env) && eval \"$guard\" && exec \"$@\"");
-    cg_buffer_puts(out, ", ");
-    cg_buffer_put_json(out, self);
-    cg_buffer_puts(out, ", ");
-    cg_buffer_put_json(out, python);
-    cg_buffer_printf(out,
-                     ", \"-m\", \"ipykernel_launcher\", \"-f\", \"{connection_file}\"],\n"
-                     " \"display_name\": \"Python (%s)\",\n \"language\": \"python\",\n \"env\": {",
-                     name);
-    const char *separator = "";
+/* A shell sets LD_PRELOAD, because the spec's own "env" would replace the server's. Returns NULL if
+ * memory has run out. */
+static json_t *build_spec(const char *self, const char *python) {
+    json_t *variables = json_object();
     for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
         const char *value = getenv(setting->variable);
-        if (!value || !*value)
-            continue;
-        cg_buffer_printf(out, "%s\"%s\": ", separator, setting->variable);
-        cg_buffer_put_json(out, value);
-        separator = ", ";
+        if (value && *value &&
+            json_object_set_new(variables, setting->variable, cg_json_text(value)) != 0) {
+            json_decref(variables);
+            return NULL;
+        }
     }
-    cg_buffer_puts(out, "}\n}\n");
+    json_t *command =
+        json_pack("[sssoossss]", "/bin/sh", "-c",
+                  "guard=$(\"$0\" env) && eval \"$guard\" && exec \"$@\"", cg_json_text(self),
+                  cg_json_text(python), "-m", "ipykernel_launcher", "-f", "{connection_file}");
+    return json_pack("{s:o, s:s++, s:s, s:o}", "argv", command, "display_name", "Python (",
+                     chosen.name, ")", "language", "python", "env", variables);
 }
 
-int cg_command_jupyter(int argc, char **argv) {
-    if (argc > 1 && cg_is_help(argv[argc - 1])) {
-        print_help();
-        return 0;
-    }
-    options chosen = {"python3", "cudaguard"};
+static int install_kernel(char **operands) {
+    (void)operands;
     char python[PATH_MAX];
     char folder[PATH_MAX];
     char self[PATH_MAX];
-    if (!read_options(argv + 1, &chosen) || !find_python(chosen.python, python) ||
-        !choose_folder(&chosen, folder) || !cg_preload_library() ||
+    if (!find_python(chosen.python, python) || !choose_folder(folder) || !cg_preload_library() ||
         !realpath("/proc/self/exe", self))
         return CG_EXIT_COULD_NOT_WORK;
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%s/kernel.json", folder);
     cg_buffer spec = {0};
-    write_spec(&spec, self, python, chosen.name);
+    cg_put_document(&spec, build_spec(self, python));
     bool is_written =
         !spec.failed && cg_make_folder(folder) && cg_replace_file(file, spec.data, spec.length);
     if (is_written)
@@ -130,3 +113,17 @@ int cg_command_jupyter(int argc, char **argv) {
     cg_buffer_free(&spec);
     return is_written ? 0 : CG_EXIT_COULD_NOT_WORK;
 }
+
+const cg_command cg_command_jupyter = {
+    .name = "jupyter",
+    .summary = "install a Jupyter kernel that starts guarded",
+    .usage = "cudaguard jupyter [OPTIONS]",
+    .description =
+        "Installs a Jupyter kernel that starts guarded. Choose it in a notebook, and a\n"
+        "report appears under the cell. To remove it: jupyter kernelspec remove cudaguard",
+    .options = options,
+    .takes_settings = true,
+    .operands = CG_NO_OPERANDS,
+    .usage_status = CG_EXIT_COULD_NOT_WORK,
+    .run = install_kernel,
+};

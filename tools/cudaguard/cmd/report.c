@@ -2,64 +2,59 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cmd/commands.h"
+#include "cmd/output.h"
 #include "core/base/files.h"
-#include "core/report/json.h"
 #include "findings/folder.h"
 #include "findings/hangs.h"
 #include "findings/merge.h"
 #include "formats/formats.h"
-#include "options.h"
 
-static cg_stored stored; /* not freed: for thousands of ranks, that would take much of the time */
+/* It is never freed, because for thousands of ranks that would take much of the command's time. */
+static cg_stored stored;
+
+static json_t *unreadable_as_json(const cg_unreadable *list) {
+    cg_buffer text = {.failed = list->entries.failed};
+    cg_buffer_printf(&text, "[%s]", list->entries.data);
+    json_t *array = text.failed ? NULL : json_loads(text.data, 0, NULL);
+    cg_buffer_free(&text);
+    return array;
+}
 
 static void format_json(cg_buffer *out, const cg_findings *merged, const cg_text_style *style) {
     (void)style;
-    cg_buffer extra = {0};
-    if (stored.unreadable.count)
-        cg_put_unreadable(&extra, &stored.unreadable);
-    cg_write_json(out, merged->items, merged->count, extra.data);
-    out->failed |= extra.failed;
-    cg_buffer_free(&extra);
+    cg_put_findings_json(out, merged,
+                         stored.unreadable.count ? json_pack("{s:o}", "unreadable",
+                                                             unreadable_as_json(&stored.unreadable))
+                                                 : json_object());
 }
 
-static const struct {
-    const char *name;
-    cg_format *write;
-} formats[] = {{"text", cg_format_text},
-               {"json", format_json},
-               {"junit", cg_format_junit},
-               {"markdown", cg_format_markdown},
-               {"github", cg_format_github}};
+static const char *const format_names[] = {"text", "json", "junit", "markdown", "github", NULL};
+static cg_format *const formats[] = {cg_format_text, format_json, cg_format_junit,
+                                     cg_format_markdown, cg_format_github};
+_Static_assert(CG_COUNT(formats) + 1 == CG_COUNT(format_names), "each format has a name");
 
-static void print_help(void) {
-    puts("Usage: cudaguard report [--format FORMAT] DIR\n\n"
-         "Merges what a job's processes left in DIR (its --out, or CUDAGUARD_OUT), and names the\n"
-         "root cause. It changes nothing in DIR.\n\n"
-         "  --format FORMAT  text (the default), json, junit, markdown or github\n\n"
-         "Exits 1 if there is an error finding, or else 2 if a file could not be read.");
+static const char *chosen_format = "text";
+
+static bool choose_json(const char *value) {
+    (void)value;
+    chosen_format = "json";
+    return true;
 }
 
-static bool read_options(char **argv, const char **folder, cg_format **write) {
-    const char *format = "text";
-    for (; *argv; argv++) {
-        if (cg_equal(*argv, "--json")) {
-            format = "json";
-        } else if (cg_take_option(&argv, "--format", &format)) {
-            continue;
-        } else if (**argv == '-' || *folder) {
-            cg_print_error("report does not take %s. See cudaguard report --help.", *argv);
-            return false;
-        } else {
-            *folder = *argv;
-        }
-    }
+static const cg_option options[] = {
+    {"format", "FORMAT", "text (the default), json, junit, markdown or github",
+     .text = &chosen_format, .choices = format_names},
+    {"json", NULL, "the same as --format json", .parse = choose_json},
+    {0},
+};
+
+static cg_format *find_format(const char *name) {
     for (size_t i = 0; i < CG_COUNT(formats); i++)
-        *write = cg_equal(format, formats[i].name) ? formats[i].write : *write;
-    if (!*write)
-        cg_print_error("--format %s: it must be text, json, junit, markdown or github", format);
-    else if (!*folder)
-        cg_print_error("report needs the folder that the job had as --out or CUDAGUARD_OUT");
-    return *write && *folder;
+        if (cg_equal(name, format_names[i]))
+            return formats[i];
+    cg_print_error("--format %s: it must be text, json, junit, markdown or github", name);
+    return NULL;
 }
 
 static void read_journal(const cg_journal_copy *journal, void *hangs) {
@@ -81,19 +76,15 @@ static int print_merged(const cg_findings *from_journals, cg_format *write) {
     free((void *)merged.items);
     if (!cg_print_buffer(&out))
         return CG_EXIT_COULD_NOT_WORK;
-    return errors                    ? CG_EXIT_FOUND_ERROR
-           : merged.unreadable_files ? CG_EXIT_COULD_NOT_WORK
-                                     : CG_EXIT_FOUND_NOTHING;
+    return cg_exit_status(errors > 0, merged.unreadable_files == 0);
 }
 
-int cg_command_report(int argc, char **argv) {
-    if (argc > 1 && cg_is_help(argv[argc - 1])) {
-        print_help();
-        return 0;
-    }
-    const char *folder = NULL;
-    cg_format *write = NULL;
-    if (!read_options(argv + 1, &folder, &write))
+static int report(char **operands) {
+    const char *folder = operands[0];
+    cg_format *write = find_format(chosen_format);
+    if (write && !folder)
+        cg_print_error("report needs the folder that the job had as --out or CUDAGUARD_OUT");
+    if (!write || !folder)
         return CG_EXIT_COULD_NOT_WORK;
     static cg_hangs hangs;
     if (!cg_read_stored(folder, NULL, &stored)) {
@@ -103,3 +94,16 @@ int cg_command_report(int argc, char **argv) {
     cg_visit_all_journals(folder, read_journal, &hangs, &stored.unreadable);
     return print_merged(&hangs.findings, write);
 }
+
+const cg_command cg_command_report = {
+    .name = "report",
+    .summary = "merge the findings of a job's processes, for people or for CI",
+    .usage = "cudaguard report [--format FORMAT] DIR",
+    .description = "Merges what a job's processes left in DIR (its --out, or CUDAGUARD_OUT), and\n"
+                   "names the root cause. It changes nothing in DIR.",
+    .footer = "Exits 1 if there is an error finding, or else 2 if a file could not be read.",
+    .options = options,
+    .operands = CG_ONE_FOLDER,
+    .usage_status = CG_EXIT_COULD_NOT_WORK,
+    .run = report,
+};

@@ -1,13 +1,12 @@
 #include "job/preload.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/base/files.h"
-#include "core/base/settings.h"
-#include "options.h"
 
-/* Beside the command, as in an installation or the build folder. */
+/* The library is near the command, both in an installation and in the build folder. */
 static bool find_library(char path[PATH_MAX]) {
     static const char *const places[] = {"../lib", "../lib64", "."};
     char self[PATH_MAX];
@@ -61,33 +60,4 @@ bool cg_preload_library(void) {
     *strrchr(path, '/') = '\0';
     return add_to_list("LD_LIBRARY_PATH", path, false) &&
            add_to_list("LD_PRELOAD", CG_LIBRARY, true);
-}
-
-bool cg_set_setting(const cg_setting *setting, const char *value) {
-    static cg_settings trial;
-    if (*value && setting->parse(value, &trial))
-        return setenv(setting->variable, value, 1) == 0;
-    cg_print_error("--%s %s: it must be %s", setting->flag, *value ? value : "needs a value",
-                   setting->accepted);
-    return false;
-}
-
-bool cg_take_setting(char ***arguments, const char *command) {
-    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
-        char flag[32];
-        const char *value;
-        snprintf(flag, sizeof flag, "--%s", setting->flag);
-        if (cg_take_option(arguments, flag, &value))
-            return cg_set_setting(setting, value);
-    }
-    cg_print_error("%s has no option %s. See cudaguard %s --help.", command, **arguments, command);
-    return false;
-}
-
-void cg_print_setting_flags(void) {
-    for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
-        char flag[64];
-        snprintf(flag, sizeof flag, "--%s %s", setting->flag, setting->placeholder);
-        printf("  %-22s%s\n", flag, setting->help);
-    }
 }
