@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "binaries/archive_type.h"
+#include "archives/archive_type.h"
 #include "binaries/wheel.h"
 
 #define START_BYTES 4096

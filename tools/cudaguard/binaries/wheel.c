@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "binaries/archive_type.h"
+#include "archives/archive_type.h"
 #include "core/probe/elf_file.h"
 #include "core/probe/fatbin.h"
 

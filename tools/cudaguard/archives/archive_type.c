@@ -1,4 +1,4 @@
-#include "binaries/archive_type.h"
+#include "archives/archive_type.h"
 
 #include <limits.h>
 #include <stdio.h>
