@@ -9,6 +9,7 @@ import textwrap
 
 import pytest
 from harness import COMMAND, ROOT, TESTS, run
+from packed import COMPRESSORS, encrypted_zip_of, flipped, tar_of, zip_of
 
 LOGS = TESTS / "logs"
 CASES = dict(line.split("\t") for line in (LOGS / "cases.tsv").read_text().splitlines()[1:])
@@ -56,7 +57,7 @@ FORMS = {
     "progress": each_line(lambda line: f" 10%|█  | 1/10\r 20%|██ | 2/10\r{line}"),
     "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 big, no bom": lambda text: text.encode("utf-16-be"),
+    "utf-16 big": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "cut by a terminal": cut_at_40,
     "wrapped at words": each_line(lambda line: textwrap.fill(line, 30)),
     "cut, then stamped": lambda text: timestamps(cut_at_40(text)),
@@ -271,6 +272,119 @@ def test_what_cannot_be_read(tmp_path, name, message):
     assert (result.status, result.stdout) == (2, "") and message in result.stderr
 
 
+def explain_piped(data):
+    result = subprocess.run([COMMAND, "explain"], input=data, capture_output=True)
+    return result.returncode, result.stdout.decode(), result.stderr.decode()
+
+
+PACKINGS = {
+    **COMPRESSORS,
+    "gzip twice": lambda data: gzip.compress(gzip.compress(data)),
+    "gzip in parts": lambda data: gzip.compress(data[:30]) + gzip.compress(data[30:]),
+    "gzip with padding": lambda data: gzip.compress(data) + bytes(10_000),
+    "tar": lambda data: tar_of({"job.log": data}),
+    "tar.zst": lambda data: COMPRESSORS["zst"](tar_of({"job.log": data})),
+    "zip": lambda data: zip_of({"job.log": data}),
+    "gzip in zip": lambda data: zip_of({"job.log.gz": gzip.compress(data)}),
+}
+HEALTHY = "".join(f"step {n} loss {hash(n / 7)}\n" for n in range(30_000))
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_a_packed_log(packing):
+    pack = PACKINGS[packing]
+    for data in (HEALTHY + ASSERTION).encode(), notebook(ASSERTION).encode("utf-16"):
+        assert cause_of(pack(data)) == "assert.class-index"
+    assert cause_of(pack(HEALTHY.encode())) == cause_of(pack(b"")) == "none"
+
+
+@pytest.mark.parametrize("packing", [name for name in PACKINGS if name != "tar"])
+def test_a_damaged_log_is_never_called_healthy(packing):
+    whole = PACKINGS[packing](HEALTHY.encode())
+    middle = len(whole) // 2
+    damaged = [whole[:6], whole[:middle], whole[: -10_001 if "padding" in packing else -1]]
+    if packing not in ("gzip twice", "gzip in parts"):
+        damaged.append(flipped(whole, middle))
+    for data in damaged:
+        status, output, message = explain_piped(data)
+        assert (status, output, message.count("\n")) == (2, "", 1), message
+        assert "cut off or corrupt" in message
+
+
+@pytest.mark.parametrize("packing", COMPRESSORS)
+def test_a_short_log_cut_anywhere(packing):
+    whole = COMPRESSORS[packing](b"fine\n")
+    assert {explain_piped(whole[:size])[0] for size in range(6, len(whole))} == {2}
+
+
+def test_an_error_before_the_damage_still_counts():
+    status, output, message = explain_piped(gzip.compress((ASSERTION + HEALTHY).encode())[:-99])
+    assert status == 1 and "assert.class-index" in output and "cut off" in message
+
+
+def test_the_logs_in_an_archive_have_one_root_cause():
+    members = {
+        "libcudart.so": b"\x7fELF\2\1\1\0CUDA error: misaligned address\n",
+        "rank0.log": b"one\ntwo\nCUBLAS_STATUS_EXECUTION_FAILED\n",
+        "rank1.log": b"one\n" + ASSERTION.encode(),
+    }
+    (finding,) = explain(tar_of(members))
+    assert finding["evidence"]["lines"] == [
+        {"line": 2, "count": 1, "text": f"rank1.log: {ASSERTION.strip()}"}
+    ]
+
+
+REFUSED = {
+    "UTF-16 without a byte order mark": lambda: ASSERTION.encode("utf-16-be"),
+    "iconv -f UTF-16LE": lambda: ASSERTION.encode("utf-16-le"),
+    "its UTF-16LE text is cut off": lambda: "fine".encode("utf-16")[:-1],
+    "text is cut off or corrupt": lambda: "a\ud800b".encode("utf-16", "surrogatepass"),
+    "notebook that is cut off": lambda: notebook(ASSERTION)[:-20].encode(),
+    "corrupt (line 3": lambda: notebook(ASSERTION).replace("[", "[\n<<<<<<< HEAD", 1).encode(),
+    "other text follows": lambda: (notebook("fine") + ASSERTION).encode(),
+    "larger than 256 MiB": lambda: b'{"cells": [' + b" " * (257 << 20),
+    "job.log: it is encrypted": lambda: encrypted_zip_of("job.log", b"fine"),
+    "holds no log": lambda: zip_of({}),
+    "7-Zip format": lambda: b"7z\xbc\xaf\x27\x1c" + bytes(100),
+}
+
+
+@pytest.mark.parametrize("expected", REFUSED)
+def test_input_that_is_refused(expected):
+    status, output, message = explain_piped(REFUSED[expected]())
+    assert (status, output) == (2, "") and expected in message
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_character_that_the_blocks_divide(encoding):
+    for shift in range(4):
+        (finding,) = explain(("x" * (65533 + shift) + f"\n🔥 {ASSERTION}").encode(encoding))
+        assert finding["evidence"]["lines"][0]["text"] == f"🔥 {ASSERTION.strip()}"
+
+
+def test_a_notebook_is_quoted_with_the_files_line():
+    document = {"metadata": {"widgets": '"\\' * 100_000}, **json.loads(notebook(f"a\n{ASSERTION}"))}
+    text = json.dumps(document, indent=1)
+    (finding,) = explain(text)
+    line = text[: text.index("Loss.cu")].count("\n") + 1
+    assert finding["evidence"]["lines"] == [{"line": line, "count": 1, "text": ASSERTION.strip()}]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        '{"level": "info"}',
+        '{"cells": 9}',
+        '{"cells": [1], "loss": NaN}',
+        '{"metadata": {',
+        "{'a': 1}",
+    ],
+)
+def test_json_lines_are_a_log(first):
+    (finding,) = explain(f"{first}\n{json.dumps({'message': ASSERTION})}\n{HEALTHY}")
+    assert (finding["cause"], finding["evidence"]["lines"][0]["line"]) == ("assert.class-index", 2)
+
+
 def test_the_reader_survives_fuzzing(tmp_path):
     fuzzer = ROOT / "build-fuzz/tests/fuzz/fuzz_log"
     if not fuzzer.exists():
@@ -278,5 +392,7 @@ def test_the_reader_survives_fuzzing(tmp_path):
     seeds = shutil.copytree(LOGS, tmp_path / "seeds")
     (seeds / "notebook").write_text(notebook(ASSERTION))
     (seeds / "utf-16").write_text(ASSERTION, "utf-16")
+    for name, pack in PACKINGS.items():
+        (seeds / name).write_bytes(pack(ASSERTION.encode()))
     result = run("setarch", "-R", fuzzer, "-seed=1", "-runs=10000", seeds, guard=None, cwd=tmp_path)
     assert result.status == 0 and "Done 10000 runs" in result.stderr, result.stderr[-3000:]

@@ -1,9 +1,7 @@
 """cudaguard inspect and explain, on nvcc's output and PyTorch's libraries."""
 
 import gzip
-import io
 import json
-import lzma
 import os
 import re
 import shutil
@@ -14,6 +12,7 @@ import zipfile
 
 import pytest
 from harness import BUILD, COMMAND, PROGRAMS, ROOT, TESTS, run
+from packed import COMPRESSORS, deb_of, encrypted_zip_of, flipped, tar_of, zip_of
 
 NVCC = re.search(r"^NVCC:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
 TOOLKIT_LIBRARIES = f"-L{os.path.dirname(NVCC)}/../lib"
@@ -161,56 +160,112 @@ def test_a_wheel(tmp_path, monkeypatch, method, zip64):
     ]
 
 
-def zipped(name, content):
-    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as package:
-        package.writestr(name, content)
-    return archive.getvalue()
+def extension():
+    return EXTENSION.read_bytes()
 
 
-def tarred(compression=""):
-    with tarfile.open(fileobj=(archive := io.BytesIO()), mode=f"w:{compression}") as package:
-        package.add(EXTENSION, "lib/ops.so")
-    return archive.getvalue()
+def tarred(compression=None):
+    archive = tar_of({"./README": b"text", "./lib/ops.so": extension()})
+    return COMPRESSORS[compression](archive) if compression else archive
 
 
-def debian_package():
-    members = {"debian-binary": b"2.0\n", "data.tar.xz": tarred("xz")}
-    return b"!<arch>\n" + b"".join(
-        f"{name:48}{len(content):<10}`\n".encode() + content for name, content in members.items()
-    )
+def nested(layers):
+    return zip_of({"a.zip": nested(layers - 1)}) if layers else extension()
 
 
+# Each package, and the library's path in it.
 PACKAGES = {
-    "ops.conda": lambda: zipped("pkg-ops.tar.zst", b"\x28\xb5\x2f\xfd" + bytes(20)),
-    "artifact.zip": lambda: zipped("ops.whl", zipped("ops.so", EXTENSION.read_bytes())),
-    "ops.whl": lambda: zipped("ops/kernels.tar.gz", tarred("gz")),
-    "ops.tar": tarred,
-    "layer": tarred,
-    "ops.tgz": lambda: tarred("gz"),
-    "ops.tar.bz2": lambda: tarred("bz2"),
-    "ops.tar.xz": lambda: tarred("xz"),
-    "libops.so.1.xz": lambda: lzma.compress(EXTENSION.read_bytes()),
-    "ops.deb": debian_package,
+    "ops.conda": (lambda: zip_of({"pkg.tar.zst": tarred("zst")}), "/pkg.tar.zst/lib/ops.so"),
+    "artifact.zip": (lambda: zip_of({"a.whl": zip_of({"é.so": extension()})}), "/a.whl/é.so"),
+    "ops.whl": (lambda: zip_of({"ops/k.tar.gz": tarred("gz")}), "/ops/k.tar.gz/lib/ops.so"),
+    "ops.tar": (tarred, "/lib/ops.so"),
+    "layer": (tarred, "/lib/ops.so"),
+    "image.tar": (lambda: tar_of({"blobs/5f70": tarred("gz")}), "/blobs/5f70/lib/ops.so"),
+    "ops.tgz": (lambda: tarred("gz"), "/lib/ops.so"),
+    "ops.tar.bz2": (lambda: tarred("bz2"), "/lib/ops.so"),
+    "ops.tar.xz": (lambda: tarred("xz"), "/lib/ops.so"),
+    "misnamed.tar.gz": (lambda: tarred("zst"), "/lib/ops.so"),
+    "libops.so.1.xz": (lambda: COMPRESSORS["xz"](extension()), ""),
+    "ops.deb": (lambda: deb_of(tarred("xz")), "/data.tar.xz/lib/ops.so"),
+    "deep.zip": (lambda: nested(8), "/a.zip" * 8),
 }
 
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("name", PACKAGES)
-def test_a_package_that_cannot_be_read_does_not_pass(tmp_path, name):
-    (tmp_path / name).write_bytes(PACKAGES[name]())
+def test_a_package(tmp_path, name):
+    make, inner = PACKAGES[name]
+    (tmp_path / name).write_bytes(make())
     for path in (tmp_path / name, tmp_path):
         result, report = inspect("--gpu", "9.0", path)
+        assert (result.status, report["unreadable"]) == (1, [])
+        assert [(file["path"], file["sass"]) for file in report["files"]] == [
+            (f"{tmp_path / name}{inner}", ["sm_80"])
+        ]
+    piped = subprocess.run([COMMAND, "inspect", "-"], input=make(), capture_output=True)
+    assert piped.stdout.decode() == f"standard input{inner}\n  sass    sm_80\n"
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("name", PACKAGES)
+def test_a_package_that_is_cut_off_does_not_pass(tmp_path, name):
+    whole = PACKAGES[name][0]()
+    for size in (600, len(whole) // 2):
+        (tmp_path / name).write_bytes(whole[:size])
+        for path in (tmp_path / name, tmp_path):
+            result, report = inspect(path)
+            (unreadable,) = report["unreadable"]
+            assert unreadable["path"].startswith(str(tmp_path / name))
+            assert result.status == 2 and "cut off or corrupt" in unreadable["problem"]
+
+
+UNREADABLE = {
+    "secret.zip": (lambda: encrypted_zip_of("ops.so", extension()), "encrypted"),
+    "flipped.whl": (
+        lambda: flipped(zip_of({"ops.so": extension()}, zipfile.ZIP_STORED), 2000),
+        "corrupt",
+    ),
+    "flipped.tgz": (lambda: flipped(gzip.compress(tarred(), 0), 4000), "corrupt"),
+    "header.tar": (lambda: flipped(tarred(), 1024), "corrupt"),
+    "between-members.tar": (lambda: tarred()[:1024], "cut off"),
+    "between-members.deb": (lambda: deb_of(tarred("xz"))[:100], "cut off"),
+    "deep.zip": (lambda: nested(9), "more than 8 layers"),
+    "ops.rpm": (lambda: b"\xed\xab\xee\xdb" + bytes(100), "unpack it"),
+    "ops.tar.lz4": (lambda: b"\x04\x22\x4d\x18" + bytes(100), "unpack it"),
+}
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_a_package_that_cannot_be_read_does_not_pass(tmp_path, name):
+    make, message = UNREADABLE[name]
+    (tmp_path / name).write_bytes(make())
+    for path in (tmp_path / name, tmp_path):
+        result, report = inspect(path)
         (unreadable,) = report["unreadable"]
         assert unreadable["path"].startswith(str(tmp_path / name))
-        assert (result.status, report["files"]) == (2, []) and "unpack it" in result.stderr
+        assert result.status == 2 and message in result.stderr
+
+
+@pytest.mark.sanitized
+def test_a_member_that_cannot_be_unpacked(tmp_path):
+    (tmp_path / "ops.tar").write_bytes(tarred())
+    result, _ = inspect(tmp_path / "ops.tar", TMPDIR=tmp_path / "absent")
+    assert result.status == 2 and "cannot be unpacked into TMPDIR" in result.stderr
+    header = tarfile.TarInfo("huge.so")
+    header.size = 17 << 30
+    (tmp_path / "huge.tar").write_bytes(header.tobuf() + extension() + bytes(1 << 20))
+    result, _ = inspect(tmp_path / "huge.tar")
+    assert result.status == 2 and "larger than 16 GiB" in result.stderr
 
 
 @pytest.mark.sanitized
 def test_a_zip_in_a_folder_is_read_and_data_is_not(tmp_path):
-    (tmp_path / "ops.zip").write_bytes(zipped("ops.so", EXTENSION.read_bytes()))
+    (tmp_path / "ops.zip").write_bytes(zip_of({"ops.so": extension()}))
     (tmp_path / "table.csv.gz").write_bytes(gzip.compress(b"1,2"))
-    (tmp_path / "model.pth.tar").write_bytes(zipped("model/data.pkl", b"."))
-    (tmp_path / "data.whl").write_bytes(zipped("arrays.npz", zipped("a.npy", b".")))
+    (tmp_path / "cut.csv.gz").write_bytes(gzip.compress(b"1,2")[:-9])
+    (tmp_path / "model.pth.tar").write_bytes(zip_of({"model/data.pkl": b"."}))
+    (tmp_path / "data.whl").write_bytes(zip_of({"arrays.npz": zip_of({"a.npy": b"."})}))
     result, report = inspect("--gpu", "9.0", tmp_path)
     assert (result.status, len(report["files"]), report["unreadable"]) == (1, 1, [])
 

@@ -1,72 +1,42 @@
 #include "archives/archive_type.h"
 
-#include <limits.h>
-#include <stdio.h>
-
 #include "core/probe/elf_file.h"
 
-typedef struct {
-    const char *bytes;
+#define MAGIC(text) text, sizeof(text) - 1
+
+/* A tar file comes first, because it starts with a member's name, which may be anything. */
+static const struct {
+    cg_archive_type type;
     size_t offset;
-} magic;
-
-static const magic archives[] = {
-    {"ustar", 257},             /* tar */
-    {"!<arch>\ndebian-binary"}, /* deb */
-    {"\xed\xab\xee\xdb"},       /* rpm */
-    {"7z\xbc\xaf\x27\x1c"},     /* 7-Zip */
-    {"Rar!\x1a\x07"},           /* RAR */
-    {"hsqs"},                   /* SquashFS */
-    {"SIF_MAGIC", 32},          /* Apptainer */
-    {0},
+    const char *bytes;
+    size_t length;
+} signatures[] = {
+    {{CG_TAR, "tar"}, 257, MAGIC("ustar\0")},
+    {{CG_TAR, "tar"}, 257, MAGIC("ustar  \0")},
+    {{CG_ZIP, "zip"}, 0, MAGIC("PK\3\4")},
+    {{CG_EMPTY_ZIP, "zip"}, 0, MAGIC("PK\5\6")},
+    {{CG_DEB, "deb"}, 0, MAGIC("!<arch>\ndebian-binary")},
+    {{CG_GZIP, "gzip"}, 0, MAGIC("\x1f\x8b\x08")},
+    {{CG_BZIP2, "bzip2"}, 0, MAGIC("BZh")},
+    {{CG_XZ, "xz"}, 0, MAGIC("\xfd\x37zXZ")},
+    {{CG_ZSTD, "zstd"}, 0, MAGIC("\x28\xb5\x2f\xfd")},
+    {{CG_ZSTD, "zstd"}, 0, MAGIC("\x50\x2a\x4d\x18")}, /* a skippable frame, as pzstd writes */
+    {{CG_OTHER_ARCHIVE, "RPM"}, 0, MAGIC("\xed\xab\xee\xdb")},
+    {{CG_OTHER_ARCHIVE, "7-Zip"}, 0, MAGIC("7z\xbc\xaf\x27\x1c")},
+    {{CG_OTHER_ARCHIVE, "RAR"}, 0, MAGIC("Rar!\x1a\x07")},
+    {{CG_OTHER_ARCHIVE, "cpio"}, 0, MAGIC("0707010")},
+    {{CG_OTHER_ARCHIVE, "SquashFS"}, 0, MAGIC("hsqs")},
+    {{CG_OTHER_ARCHIVE, "Apptainer"}, 32, MAGIC("SIF_MAGIC")},
+    {{CG_OTHER_COMPRESSION, "LZ4"}, 0, MAGIC("\x04\x22\x4d\x18")},
+    {{CG_OTHER_COMPRESSION, "lzip"}, 0, MAGIC("LZIP")},
+    {{CG_OTHER_COMPRESSION, "compress"}, 0, MAGIC("\x1f\x9d\x90")},
 };
 
-static const magic compressions[] = {
-    {"\x1f\x8b\x08"},     /* gzip */
-    {"BZh"},              /* bzip2 */
-    {"\xfd\x37zXZ"},      /* xz */
-    {"\x28\xb5\x2f\xfd"}, /* Zstandard */
-    {"\x04\x22\x4d\x18"}, /* LZ4 */
-    {"LZIP"},             /* lzip */
-    {0},
-};
-
-static const char *const zip_packages[] = {".whl", ".conda", ".zip", ".egg",
-                                           ".jar", ".nupkg", NULL};
-static const char *const compressed_tars[] = {".tgz", ".tbz", ".tbz2", ".txz", ".tzst", NULL};
-static const char *const binaries[] = {".tar",    ".cpio",  ".so",  ".a", ".o",
-                                       ".fatbin", ".cubin", ".ptx", NULL};
-
-static bool has_magic(cg_bytes start, const magic *list) {
-    for (; list->bytes; list++) {
-        cg_bytes field = cg_slice(start, list->offset, strlen(list->bytes));
-        if (field.data && memcmp(field.data, list->bytes, field.size) == 0)
-            return true;
+cg_archive_type cg_archive_type_of(cg_bytes start) {
+    for (size_t i = 0; i < CG_COUNT(signatures); i++) {
+        cg_bytes field = cg_slice(start, signatures[i].offset, signatures[i].length);
+        if (field.data && memcmp(field.data, signatures[i].bytes, field.size) == 0)
+            return signatures[i].type;
     }
-    return false;
-}
-
-static bool is_name_of_compressed_binary(const char *name) {
-    const char *suffix = strrchr(name, '.');
-    char stem[NAME_MAX + 1];
-    snprintf(stem, sizeof stem, "%.*s", suffix ? (int)(suffix - name) : 0, name);
-    return cg_any(cg_ends_with, name, compressed_tars) || cg_any(cg_ends_with, stem, binaries) ||
-           cg_any(cg_ends_with, stem, zip_packages) || cg_contains(stem, ".so.");
-}
-
-bool cg_is_zip(cg_bytes start) {
-    return has_magic(start, (const magic[]){{"PK\3\4"}, {0}});
-}
-
-bool cg_is_zip_package(const char *name, cg_bytes start) {
-    return cg_is_zip(start) && cg_any(cg_ends_with, name, zip_packages);
-}
-
-bool cg_is_packed(const char *name, cg_bytes start, bool named) {
-    name = cg_base_name(name);
-    /* Time zones, which nearly every Python environment has. */
-    if (!named && cg_equal(name, "dateutil-zoneinfo.tar.gz"))
-        return false;
-    return has_magic(start, archives) || cg_is_zip_package(name, start) ||
-           (has_magic(start, compressions) && (named || is_name_of_compressed_binary(name)));
+    return (cg_archive_type){CG_NOT_PACKED};
 }

@@ -1,17 +1,29 @@
-/* Recognises archives and compressed files, so that one that is not read is not taken for a file
- * without GPU code. `start` is the file's first bytes. */
+/* Recognises archives and compressed files by their first bytes. */
 #pragma once
 
 #include "core/base/files.h"
 
-bool cg_is_zip(cg_bytes start);
+typedef enum {
+    CG_NOT_PACKED,
+    CG_ZIP,
+    CG_EMPTY_ZIP, /* which libarchive does not accept */
+    CG_TAR,
+    CG_DEB,
+    CG_OTHER_ARCHIVE, /* known, so that it is not taken for a plain file, but not readable */
+    CG_GZIP,
+    CG_BZIP2,
+    CG_XZ,
+    CG_ZSTD,
+    CG_OTHER_COMPRESSION,
+} cg_archive_kind;
 
-/* Whether it is a zip file that its name calls a package. Checkpoints are zip files too. */
-bool cg_is_zip_package(const char *name, cg_bytes start);
+typedef struct {
+    cg_archive_kind kind;
+    const char *name; /* for messages */
+} cg_archive_type;
 
-/* Whether it is an archive or a compressed file that may hold binaries. Unless the user `named` the
- * file, compressed data such as a .csv.gz does not count. */
-bool cg_is_packed(const char *name, cg_bytes start, bool named);
+cg_archive_type cg_archive_type_of(cg_bytes start);
 
-#define CG_PACKED_PROBLEM \
-    "it is an archive or a compressed file that inspect cannot read: unpack it first"
+static inline bool cg_is_compression(cg_archive_kind kind) {
+    return kind >= CG_GZIP;
+}

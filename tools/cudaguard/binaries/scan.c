@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archives/archive_type.h"
-#include "binaries/wheel.h"
+#include "archives/unpack.h"
+#include "binaries/package_names.h"
 
 #define START_BYTES 4096
 
@@ -20,11 +20,13 @@ typedef struct {
     bool is_open; /* a folder that is being walked */
 } identity;
 
+/* One file that is being unpacked. */
 typedef struct {
     cg_binary_scan *scan;
     const char *path;
-    size_t members_found;
-} wheel_visit;
+    bool named;
+    size_t reports; /* of code and of problems */
+} package;
 
 static int compare_identities(const void *left, const void *right) {
     const identity *a = left;
@@ -34,8 +36,8 @@ static int compare_identities(const void *left, const void *right) {
     return (a->inode > b->inode) - (a->inode < b->inode);
 }
 
-/* Returns NULL if memory has run out. */
-static identity *meet(cg_binary_scan *scan, const struct stat *status, bool *is_new) {
+/* Adds the file to those seen. Returns NULL if memory has run out. */
+static identity *mark_seen(cg_binary_scan *scan, const struct stat *status, bool *is_new) {
     identity *fresh = malloc(sizeof *fresh);
     if (fresh)
         *fresh = (identity){status->st_dev, status->st_ino, false};
@@ -46,7 +48,7 @@ static identity *meet(cg_binary_scan *scan, const struct stat *status, bool *is_
     return stored ? *stored : NULL;
 }
 
-/* Returns whether there was anything to tell. */
+/* Returns whether it reported the file. */
 static bool read_binary(cg_binary_scan *scan, const char *path, int descriptor, bool named) {
     static cg_code code;
     cg_bytes bytes = {0};
@@ -61,27 +63,40 @@ static bool read_binary(cg_binary_scan *scan, const char *path, int descriptor, 
         scan->failed(scan->context, path, problem);
     else if (code.modules || named)
         scan->found(scan->context, path, &code);
-    return problem || code.modules;
+    return problem || code.modules || named;
 }
 
-static void visit_member(void *context, const char *name, int descriptor, const char *problem) {
-    wheel_visit *wheel = context;
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", wheel->path, name);
-    if (problem)
-        wheel->scan->failed(wheel->scan->context, path, problem);
-    wheel->members_found += problem || read_binary(wheel->scan, path, descriptor, false);
+static bool is_named(const package *outer, const char *path) {
+    return outer->named && cg_equal(path, outer->path);
 }
 
-static void read_wheel(cg_binary_scan *scan, const char *path, int descriptor, size_t size,
-                       bool named) {
-    static const cg_code nothing;
-    wheel_visit wheel = {scan, path, 0};
-    const char *problem = cg_read_wheel(descriptor, size, visit_member, &wheel);
-    if (problem)
-        scan->failed(scan->context, path, problem);
-    else if (named && wheel.members_found == 0)
-        scan->found(scan->context, path, &nothing);
+static void on_member(void *context, const char *path, cg_stream *stream) {
+    package *outer = context;
+    cg_bytes start = cg_peek_block(stream);
+    bool named = is_named(outer, path);
+    if (named && start.size == 0)
+        cg_fail_stream(stream, "it is empty");
+    int descriptor = named || cg_may_hold_code(start) ? cg_stream_as_file(stream) : -1;
+    if (descriptor >= 0)
+        outer->reports += read_binary(outer->scan, path, descriptor, named);
+}
+
+static void on_problem(void *context, const char *path, const char *problem) {
+    package *outer = context;
+    outer->scan->failed(outer->scan->context, path, problem);
+    outer->reports++;
+}
+
+static bool is_data(void *context, const char *path) {
+    return !is_named(context, path) && !cg_is_package_name(path);
+}
+
+static void read_package(cg_binary_scan *scan, const char *path, int descriptor, bool named) {
+    static const cg_code no_code;
+    package outer = {scan, path, named};
+    cg_unpack(&(cg_unpack_visitor){on_member, on_problem, is_data, &outer}, path, descriptor);
+    if (named && outer.reports == 0)
+        scan->found(scan->context, path, &no_code);
 }
 
 static void read_file(cg_binary_scan *scan, const char *path, const struct stat *status,
@@ -89,20 +104,17 @@ static void read_file(cg_binary_scan *scan, const char *path, const struct stat 
     unsigned char buffer[START_BYTES];
     size_t size;
     int descriptor = cg_open_regular(path, &size);
-    ssize_t length = descriptor < 0 ? -1 : read(descriptor, buffer, sizeof buffer);
+    ssize_t length = descriptor < 0 ? -1 : pread(descriptor, buffer, sizeof buffer, 0);
     cg_bytes start = {buffer, length < 0 ? 0 : (size_t)length};
-    bool is_wheel =
-        named ? cg_is_zip(start) : !scan->skips_archives && cg_is_zip_package(path, start);
-    bool is_packed = !scan->skips_archives && !is_wheel && cg_is_packed(path, start, named);
+    bool is_packed =
+        (named || !scan->skips_archives) && cg_archive_type_of(start).kind != CG_NOT_PACKED;
     bool is_new = false;
     if (length < 0 || (length == 0 && named))
         scan->failed(scan->context, path, length < 0 ? strerror(errno) : "it is empty");
-    else if (named || is_wheel || is_packed || cg_may_hold_code(start))
-        is_new = !meet(scan, status, &is_new) || is_new || named;
-    if (is_new && is_wheel)
-        read_wheel(scan, path, descriptor, size, named);
-    else if (is_new && is_packed)
-        scan->failed(scan->context, path, CG_PACKED_PROBLEM);
+    else if (named || is_packed || cg_may_hold_code(start))
+        is_new = !mark_seen(scan, status, &is_new) || is_new || named;
+    if (is_new && is_packed)
+        read_package(scan, path, descriptor, named);
     else if (is_new)
         read_binary(scan, path, descriptor, named);
     if (descriptor >= 0)
@@ -113,7 +125,7 @@ static void read_path(cg_binary_scan *scan, const char *path, bool named);
 
 static void read_folder(cg_binary_scan *scan, const char *path, const struct stat *status) {
     bool is_new;
-    identity *folder = meet(scan, status, &is_new);
+    identity *folder = mark_seen(scan, status, &is_new);
     if (folder && folder->is_open)
         scan->failed(scan->context, path, "it is a link loop: it leads to a folder that holds it");
     if (folder && !is_new)
@@ -157,7 +169,10 @@ static void read_path(cg_binary_scan *scan, const char *path, bool named) {
 }
 
 void cg_scan_path(cg_binary_scan *scan, const char *path) {
-    read_path(scan, path, true);
+    if (cg_equal(path, "-"))
+        read_package(scan, "standard input", STDIN_FILENO, true);
+    else
+        read_path(scan, path, true);
 }
 
 void cg_end_binary_scan(cg_binary_scan *scan) {

@@ -1,10 +1,10 @@
-/* Walks files, folders and wheels, and reads the GPU code in them. */
+/* Walks files, folders and archives, and reads the GPU code in them. */
 #pragma once
 
 #include "core/probe/fatbin.h"
 
 typedef struct {
-    /* Called for each file that has GPU code, and for each that was named outright. */
+    /* Called for each file that has GPU code, and for each that the caller named. */
     void (*found)(void *context, const char *path, const cg_code *code);
     void (*failed)(void *context, const char *path, const char *problem);
     void *context;
@@ -14,5 +14,6 @@ typedef struct {
     void *seen;          /* private: a file or folder that has several names is read once */
 } cg_binary_scan;
 
+/* The path "-" is standard input. */
 void cg_scan_path(cg_binary_scan *scan, const char *path);
 void cg_end_binary_scan(cg_binary_scan *scan);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "cmd/commands.h"
 #include "cmd/output.h"
@@ -12,6 +11,7 @@
 #include "core/diagnose/causes.h"
 #include "core/report/text.h"
 #include "log/conclude.h"
+#include "log/reader.h"
 
 static struct {
     bool json, list;
@@ -49,31 +49,9 @@ static int print_causes(const cg_cause *first, bool and_the_rest) {
     return cg_exit_status(false, cg_print_buffer(&out));
 }
 
-/* Returns NULL, or what went wrong. What was read before that still counts. */
-static const char *scan_log(int descriptor, cg_hits *hits) {
-    static unsigned char block[CG_LOG_BLOCK_SIZE];
-    gzFile log = gzdopen(descriptor, "rb"); /* which passes other files through */
-    cg_scanner *scanner = log ? cg_start_scan(hits) : NULL;
-    if (!scanner)
-        return strerror(ENOMEM);
-    gzbuffer(log, sizeof block / 4);
-    for (int length; (length = gzread(log, block, sizeof block)) > 0;)
-        cg_scan(scanner, (cg_bytes){block, (size_t)length});
-    int status;
-    gzerror(log, &status);
-    const char *problem = status == Z_OK      ? NULL
-                          : status == Z_ERRNO ? strerror(errno)
-                                              : "its gzip data is cut off or corrupt";
-    cg_finish_scan(scanner);
-    gzclose(log);
-    return problem;
-}
-
 static int explain_log(const char *name, int descriptor) {
     static cg_hits hits;
-    const char *problem = scan_log(descriptor, &hits);
-    if (problem)
-        cg_print_error("%s: %s", name, problem);
+    bool is_complete = cg_read_log(name, descriptor, &hits);
     cg_findings findings = {0};
     cg_conclude(&hits, &findings);
     size_t errors = cg_count_errors(&findings);
@@ -82,13 +60,13 @@ static int explain_log(const char *name, int descriptor) {
         cg_put_findings_json(&out, &findings, json_object());
     else
         cg_write_findings(&out, &findings, true);
-    if (!chosen.json && !errors && !problem)
+    if (!chosen.json && !errors && is_complete)
         cg_buffer_printf(&out, "%sNo CUDA failure was found in this log.\n",
                          out.length ? "\n" : "");
     bool printed = cg_print_buffer(&out);
     cg_free_findings(&findings);
     cg_arena_free(&hits.arena);
-    return cg_exit_status(errors > 0, printed && !problem);
+    return cg_exit_status(errors > 0, printed && is_complete);
 }
 
 static int explain(char **operands) {

@@ -1,123 +1,105 @@
 #include "log/decoder.h"
 
-#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdlib.h>
 
-#include "core/base/buffer.h"
+#define SAMPLE_SIZE 256
+#define MAX_CHARACTER_SIZE 4
 
-#define SAMPLE 256
+typedef struct {
+    const char *mark;
+    size_t mark_size;
+    const char *name; /* for iconv; NULL if there is nothing to convert */
+} encoding;
 
-static void detect_encoding(cg_decoder *decoder, cg_bytes block) {
+/* The mark of UTF-32LE starts with that of UTF-16LE, so it comes first. The last row always fits.
+ */
+static const encoding encodings[] = {
+    {"\xff\xfe\0\0", 4, "UTF-32LE"}, {"\0\0\xfe\xff", 4, "UTF-32BE"}, {"\xff\xfe", 2, "UTF-16LE"},
+    {"\xfe\xff", 2, "UTF-16BE"},     {"\xef\xbb\xbf", 3, NULL},       {"", 0, NULL}};
+
+struct cg_decoder {
+    cg_stream *stream;
+    const encoding *encoding;
+    iconv_t converter;
+    size_t mark_left; /* bytes that are still to be skipped */
+    size_t pending;   /* bytes in `input` of a character that the next block completes */
+    bool is_invalid;
+    char input[MAX_CHARACTER_SIZE + CG_STREAM_BLOCK_SIZE];
+    char output[2 * CG_STREAM_BLOCK_SIZE]; /* two bytes of UTF-16 make at most three of UTF-8 */
+};
+
+/* In UTF-16, every other byte of ASCII text is zero. */
+static bool has_alternating_zeros(cg_bytes start) {
     size_t zeros[2] = {0, 0};
-    size_t sample = block.size < SAMPLE ? block.size : SAMPLE;
-    for (size_t i = 0; i < sample; i++)
-        zeros[i % 2] += block.data[i] == 0;
-    if (sample >= 2 && (memcmp(block.data, "\xff\xfe", 2) == 0 ||
-                        (zeros[1] > sample / 4 && zeros[0] < sample / 8)))
-        decoder->encoding = CG_UTF16_LITTLE;
-    else if (sample >= 2 && (memcmp(block.data, "\xfe\xff", 2) == 0 ||
-                             (zeros[0] > sample / 4 && zeros[1] < sample / 8)))
-        decoder->encoding = CG_UTF16_BIG;
+    size_t size = start.size < SAMPLE_SIZE ? start.size : SAMPLE_SIZE;
+    for (size_t i = 0; i < size; i++)
+        zeros[i % 2] += start.data[i] == 0;
+    return (zeros[0] > size / 4 && zeros[1] < size / 8) ||
+           (zeros[1] > size / 4 && zeros[0] < size / 8);
 }
 
-static size_t from_utf16(cg_decoder *decoder, cg_bytes block, char *out) {
-    size_t length = 0;
-    for (size_t i = 0; i < block.size; i++) {
-        decoder->has_odd_byte = !decoder->has_odd_byte;
-        if (decoder->has_odd_byte) {
-            decoder->odd_byte = block.data[i];
-            continue;
-        }
-        uint32_t unit = decoder->encoding == CG_UTF16_BIG
-                            ? (uint32_t)decoder->odd_byte << 8 | block.data[i]
-                            : (uint32_t)block.data[i] << 8 | decoder->odd_byte;
-        if (unit < 0x80)
-            out[length++] = (char)unit;
-        else if ((unit & 0xfc00) == 0xd800)
-            decoder->high_surrogate = unit & 0x3ff;
-        else
-            length +=
-                cg_encode_utf8((unit & 0xfc00) == 0xdc00
-                                   ? 0x10000 + (decoder->high_surrogate << 10 | (unit & 0x3ff))
-                                   : unit,
-                               out + length);
+cg_decoder *cg_open_decoder(cg_stream *stream) {
+    cg_bytes start = cg_peek_block(stream);
+    const encoding *found = encodings;
+    while (start.size < found->mark_size || memcmp(start.data, found->mark, found->mark_size) != 0)
+        found++;
+    if (!found->mark_size && has_alternating_zeros(start)) {
+        cg_fail_stream(stream, "it looks like UTF-16 without a byte order mark. Convert it first: "
+                               "iconv -f UTF-16LE -t UTF-8 (or -f UTF-16BE)");
+        return NULL;
     }
-    return length;
-}
-
-static bool looks_like_notebook(const char *text, size_t length) {
-    size_t at = 0;
-    while (at < length && (isspace((unsigned char)text[at]) || (unsigned char)text[at] > 0x7f))
-        at++;
-    return at < length && text[at] == '{' && memmem(text, length, "\"cell_type\"", 11) &&
-           memmem(text, length, "\"cells\"", 7);
-}
-
-/* Returns the character that a byte inside a string completes, or 0. A line end in an output
- * becomes a carriage return, which parts lines without counting as one. */
-static char read_string_byte(cg_decoder *decoder, char byte) {
-    if (decoder->hex_left) {
-        decoder->hex = decoder->hex << 4 | (uint32_t)((byte & 15) + (byte > '9' ? 9 : 0));
-        decoder->hex_left--;
-        return (char)(decoder->hex_left      ? 0
-                      : decoder->hex == '\n' ? '\r'
-                      : decoder->hex < 0x80  ? decoder->hex
-                                             : '?');
+    cg_decoder *decoder = calloc(1, sizeof *decoder);
+    if (!decoder) {
+        cg_fail_stream(stream, "memory ran out");
+        return NULL;
     }
-    if (decoder->in_escape) {
-        decoder->in_escape = false;
-        decoder->hex = 0;
-        decoder->hex_left = byte == 'u' ? 4 : 0;
-        return (char)(byte == 'u'                  ? 0
-                      : byte == 'n' || byte == 'r' ? '\r'
-                      : byte == 't' || byte == 'b' ? ' '
-                                                   : byte);
+    decoder->stream = stream;
+    decoder->encoding = found;
+    decoder->mark_left = found->mark_size;
+    if (found->name && (decoder->converter = iconv_open("UTF-8", found->name)) == (iconv_t)-1) {
+        cg_fail_stream(stream, "it is %s, which this system's iconv cannot convert", found->name);
+        free(decoder);
+        return NULL;
     }
-    decoder->in_escape = byte == '\\';
-    decoder->in_string = byte != '"';
-    if (decoder->in_string && decoder->key_length < sizeof decoder->key)
-        decoder->key[decoder->key_length++] = byte;
-    if (!decoder->in_string)
-        decoder->after_outputs_key =
-            decoder->key_length == 7 && memcmp(decoder->key, "outputs", 7) == 0;
-    return (char)(decoder->in_escape ? 0 : decoder->in_string ? byte : '\r');
+    return decoder;
 }
 
-/* In place. The cells' source is left out, because code that names an error has not had it. */
-static size_t keep_outputs(cg_decoder *decoder, char *text, size_t length) {
-    size_t kept = 0;
-    for (size_t i = 0; i < length; i++) {
-        char byte = text[i];
-        if (decoder->in_string) {
-            char character = read_string_byte(decoder, byte);
-            if (character && decoder->outputs_depth)
-                text[kept++] = character;
-        } else if (byte == '"') {
-            decoder->in_string = true;
-            decoder->key_length = 0;
-        } else if (byte == '[' && decoder->depth < INT32_MAX) {
-            decoder->depth++;
-            if (decoder->after_outputs_key && !decoder->outputs_depth)
-                decoder->outputs_depth = decoder->depth;
-        } else if (byte == ']' && decoder->depth > 0) {
-            decoder->outputs_depth =
-                decoder->depth-- == decoder->outputs_depth ? 0 : decoder->outputs_depth;
-        } else if (byte == '\n') {
-            text[kept++] = byte;
-        }
+static cg_bytes convert(cg_decoder *decoder, cg_bytes block) {
+    char *in = decoder->input;
+    char *out = decoder->output;
+    size_t in_left = decoder->pending + block.size;
+    size_t out_left = sizeof decoder->output;
+    memcpy(in + decoder->pending, block.data, block.size);
+    while (iconv(decoder->converter, &in, &in_left, &out, &out_left) == (size_t)-1 &&
+           errno == EILSEQ) {
+        decoder->is_invalid = true;
+        in += decoder->encoding->mark_size; /* the mark is one code unit */
+        in_left -= decoder->encoding->mark_size;
     }
-    return kept;
+    memmove(decoder->input, in, in_left);
+    decoder->pending = in_left;
+    return (cg_bytes){(unsigned char *)decoder->output, (size_t)(out - decoder->output)};
 }
 
-size_t cg_decode(cg_decoder *decoder, cg_bytes block, char *out) {
-    if (!decoder->started)
-        detect_encoding(decoder, block);
-    size_t length = block.size;
-    if (decoder->encoding == CG_BYTES)
-        memcpy(out, block.data, length);
-    else
-        length = from_utf16(decoder, block, out);
-    if (!decoder->started)
-        decoder->is_notebook = looks_like_notebook(out, length);
-    decoder->started = true;
-    return decoder->is_notebook ? keep_outputs(decoder, out, length) : length;
+cg_bytes cg_decode_block(cg_decoder *decoder) {
+    for (cg_bytes block; (block = cg_read_block(decoder->stream)).size > 0;) {
+        block = (cg_bytes){block.data + decoder->mark_left, block.size - decoder->mark_left};
+        decoder->mark_left = 0;
+        block = decoder->encoding->name ? convert(decoder, block) : block;
+        if (block.size > 0)
+            return block;
+    }
+    decoder->is_invalid |= decoder->pending > 0;
+    return (cg_bytes){0};
+}
+
+void cg_close_decoder(cg_decoder *decoder) {
+    if (decoder->is_invalid)
+        cg_fail_stream(decoder->stream, "its %s text is cut off or corrupt",
+                       decoder->encoding->name);
+    if (decoder->encoding->name)
+        iconv_close(decoder->converter);
+    free(decoder);
 }

@@ -1,23 +1,16 @@
-/* Turns a log as people have it into plain bytes: UTF-16 becomes UTF-8, and of a saved notebook
- * only the outputs are kept. Line ends stay where they are, so line numbers are the file's. */
+/* Reads a stream as text. Its byte order mark chooses the encoding: UTF-16 and UTF-32 become UTF-8,
+ * and other bytes are passed on unchanged. */
 #pragma once
 
-#include "core/base/files.h"
+#include "archives/stream.h"
 
-/* Zeroed, it is ready for a log's first block, from which it tells the format. */
-typedef struct {
-    bool started;
-    enum { CG_BYTES, CG_UTF16_LITTLE, CG_UTF16_BIG } encoding;
-    bool has_odd_byte;
-    unsigned char odd_byte;
-    uint32_t high_surrogate;
+typedef struct cg_decoder cg_decoder;
 
-    bool is_notebook, in_string, in_escape, after_outputs_key;
-    int depth, outputs_depth, hex_left;
-    uint32_t hex;
-    char key[8];
-    size_t key_length;
-} cg_decoder;
+/* Returns NULL after failing the stream, as it does for UTF-16 without a byte order mark. */
+cg_decoder *cg_open_decoder(cg_stream *stream);
 
-/* `out` needs room for twice the block, and 4 bytes. Returns how many it got. */
-size_t cg_decode(cg_decoder *decoder, cg_bytes block, char *out);
+/* Returns the next block, which is valid until the next call. It is empty at the end. Invalid
+ * characters are skipped, and fail the stream when the decoder is closed. */
+cg_bytes cg_decode_block(cg_decoder *decoder);
+
+void cg_close_decoder(cg_decoder *decoder);

@@ -1,11 +1,11 @@
 #include "log/scanner.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "log/decoder.h"
 #include "log/window.h"
 
 /* Every fourth position is looked up by its next six bytes, so a text of nine cannot be missed. */
@@ -34,14 +34,14 @@ typedef struct {
     uint16_t matcher, offset, next;
 } gram;
 
-/* Built once, and kept. */
+/* The index is built once, and never freed. */
 static matcher *matchers;
 static gram *grams; /* the first is unused, so that 0 ends a list */
 static uint16_t buckets[BUCKETS];
 
 struct cg_scanner {
     cg_hits *hits;
-    cg_decoder decoder;
+    char file[256]; /* the name to put before quotes, or "" */
     cg_window window;
     size_t searched;        /* the raw bytes of the window that are done */
     uint64_t lines, offset; /* before the window */
@@ -86,7 +86,7 @@ static bool index_rules(void) {
     return grams != NULL;
 }
 
-/* On first use: most logs need few of them. */
+/* Patterns are compiled on first use, because most logs need few of them. */
 static void compile(matcher *one) {
     const char *sources[PATTERNS] = {one->rule->after, one->rule->before, one->rule->unless};
     for (int i = 0; i < PATTERNS; i++) {
@@ -107,7 +107,7 @@ static void compile(matcher *one) {
 
 static bool search(cg_scanner *scanner, const matcher *one, int which, size_t from, size_t to) {
     const cg_window *window = &scanner->window;
-    return pcre2_match(one->patterns[which], (PCRE2_SPTR)window->squeezed,
+    return pcre2_match(one->patterns[which], (PCRE2_SPTR)window->normalized,
                        to < window->length ? to : window->length, from, 0, scanner->matches[which],
                        NULL) > 0;
 }
@@ -127,7 +127,7 @@ static bool meets_conditions(cg_scanner *scanner, matcher *one, size_t start) {
              search(scanner, one, UNLESS_PATTERN, back(start, UNLESS_BEFORE), end + UNLESS_AFTER));
 }
 
-/* Squeezing joins a number to whatever is around it. Returns where it really ends, or 0 if it is
+/* Normalizing joins a number to whatever is around it. Returns where it really ends, or 0 if it is
  * on another line than the words before it. */
 static size_t end_of_number(const cg_window *window, size_t start, size_t end) {
     const char *gap = window->raw + window->origin[start - 1];
@@ -140,7 +140,7 @@ static size_t end_of_number(const cg_window *window, size_t start, size_t end) {
     return at;
 }
 
-/* Returns a hash of the captures that tell matches apart, or 0 if one is not what it seemed.
+/* Returns a hash of the captures that tell matches apart, or 0 if a number is on another line.
  * Stores them all if `hit` is given. */
 static uint64_t read_captures(cg_scanner *scanner, const matcher *one, cg_hit *hit) {
     static const char *const distinguishing[] = {"code", "expression", "library", NULL};
@@ -167,7 +167,7 @@ static uint64_t read_captures(cg_scanner *scanner, const matcher *one, cg_hit *h
             if (end == 0)
                 return 0;
             if (cg_any(cg_equal, name, distinguishing))
-                key = cg_hash(key, scanner->window.squeezed + range[0], end - range[0]);
+                key = cg_hash(key, scanner->window.normalized + range[0], end - range[0]);
             if (hit && stored < CG_COUNT(hit->captures)) {
                 hit->captures[stored].name = name;
                 hit->captures[stored++].text =
@@ -203,20 +203,22 @@ static void record(cg_scanner *scanner, const matcher *one, size_t start) {
                     scanner->lines + count_lines(window->raw, window->origin[start]) + 1,
                     scanner->offset + window->origin[start]};
     hit->quote = cg_quote_line(window, start, start + one->length, &all->arena, &hit->rank);
-    hit->following = cg_arena_copy_part(&all->arena, window->squeezed + start,
-                                        strnlen(window->squeezed + start, AFTER));
+    if (hit->quote && scanner->file[0])
+        hit->quote = cg_arena_printf(&all->arena, "%s: %s", scanner->file, hit->quote);
+    hit->following = cg_arena_copy_part(&all->arena, window->normalized + start,
+                                        strnlen(window->normalized + start, AFTER));
     read_captures(scanner, one, hit);
 }
 
 static void try_matchers(cg_scanner *scanner, size_t position, size_t raw_end) {
     const cg_window *window = &scanner->window;
-    for (const gram *next = &grams[buckets[bucket_of(window->squeezed + position)]]; next != grams;
-         next = &grams[next->next]) {
+    for (const gram *next = &grams[buckets[bucket_of(window->normalized + position)]];
+         next != grams; next = &grams[next->next]) {
         matcher *one = &matchers[next->matcher];
         size_t start = position - next->offset;
         if (next->offset > position || start + one->length > window->length ||
-            window->squeezed[start + one->length - 1] != one->text[one->length - 1] ||
-            memcmp(window->squeezed + start, one->text, one->length) != 0)
+            window->normalized[start + one->length - 1] != one->text[one->length - 1] ||
+            memcmp(window->normalized + start, one->text, one->length) != 0)
             continue;
         size_t origin = window->origin[start];
         if (origin < scanner->searched || origin >= raw_end ||
@@ -233,7 +235,7 @@ static void advance(cg_scanner *scanner, size_t raw_end) {
     cg_window *window = &scanner->window;
     cg_normalize_window(window);
     for (size_t position = 0; position < window->length; position += STRIDE)
-        if (buckets[bucket_of(window->squeezed + position)])
+        if (buckets[bucket_of(window->normalized + position)])
             try_matchers(scanner, position, raw_end);
 
     size_t dropped = back(raw_end, CG_CONTEXT);
@@ -254,12 +256,22 @@ cg_scanner *cg_start_scan(cg_hits *hits) {
     return scanner;
 }
 
+void cg_start_file(cg_scanner *scanner, const char *name) {
+    cg_window *window = &scanner->window;
+    advance(scanner, window->raw_length);
+    /* Hits with close offsets are taken to belong together, so a gap separates the files. */
+    scanner->offset += window->raw_length + CG_CONTEXT;
+    scanner->lines = scanner->searched = window->raw_length = 0;
+    snprintf(scanner->file, sizeof scanner->file, "%s", name ? name : "");
+}
+
 void cg_scan(cg_scanner *scanner, cg_bytes bytes) {
     cg_window *window = &scanner->window;
     for (size_t at = 0; at < bytes.size; at += CG_LOG_BLOCK_SIZE) {
         cg_bytes block = {bytes.data + at, bytes.size - at < CG_LOG_BLOCK_SIZE ? bytes.size - at
                                                                                : CG_LOG_BLOCK_SIZE};
-        window->raw_length += cg_decode(&scanner->decoder, block, window->raw + window->raw_length);
+        memcpy(window->raw + window->raw_length, block.data, block.size);
+        window->raw_length += block.size;
         if (window->raw_length > scanner->searched + CG_CONTEXT)
             advance(scanner, window->raw_length - CG_CONTEXT);
     }

@@ -6,7 +6,6 @@
 #include "log/rules.h"
 
 #define CG_MAX_HITS 256
-#define CG_LOG_BLOCK_SIZE (128 << 10)
 
 /* The first match of a rule, and how often it was repeated. Matches that capture another error
  * code, assertion or library count as different. */
@@ -15,7 +14,7 @@ typedef struct {
     uint64_t key, count, line, offset;
     int rank; /* or -1 */
     const char *quote;
-    const char *following; /* the squeezed text from the match on */
+    const char *following; /* the normalized text from the match on */
     struct {
         const char *name, *text;
     } captures[8];
@@ -34,8 +33,13 @@ typedef struct cg_scanner cg_scanner;
 
 /* `hits` must be zeroed. Returns NULL if memory has run out. */
 cg_scanner *cg_start_scan(cg_hits *hits);
+
+/* Ends the current file and starts another, whose lines count from 1. A name that is not NULL is
+ * put before each line quoted from it. */
+void cg_start_file(cg_scanner *scanner, const char *name);
+
 void cg_scan(cg_scanner *scanner, cg_bytes bytes);
 void cg_finish_scan(cg_scanner *scanner);
 
-/* All three, for a log that is in memory. */
+/* Starts, scans and finishes, for a log that is in memory. */
 bool cg_scan_text(const char *text, size_t length, cg_hits *hits);

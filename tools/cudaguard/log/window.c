@@ -78,7 +78,7 @@ void cg_normalize_window(cg_window *window) {
         bytes |= in_range(bytes, 'A', 'Z') >> 2;
 #pragma GCC unroll 8
         for (unsigned i = 0; i < 8; i++) {
-            window->squeezed[length] = (char)(bytes >> 8 * i);
+            window->normalized[length] = (char)(bytes >> 8 * i);
             window->origin[length] = (uint32_t)at + i;
             length += kept >> 8 * i & 1;
         }
@@ -92,7 +92,7 @@ void cg_normalize_window(cg_window *window) {
         else
             at = raw[at] == '\n' ? skip_prefixes(raw, at + 1, size) : at + 1;
     }
-    memset(window->squeezed + length, 0, 16);
+    memset(window->normalized + length, 0, 16);
     window->origin[length] = (uint32_t)size;
     window->length = length;
 }

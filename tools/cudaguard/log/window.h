@@ -1,26 +1,26 @@
-/* A stretch of a log, as it stands and squeezed, with the way back from one to the other. */
+/* A part of a log, both raw and normalized, with a map from the normalized text to the raw. */
 #pragma once
 
 #include "core/base/arena.h"
-#include "log/scanner.h"
 
+#define CG_LOG_BLOCK_SIZE (128 << 10)
 #define CG_CONTEXT 8192 /* raw bytes kept on each side of what is searched */
-#define CG_WINDOW_SIZE (2 * CG_CONTEXT + 2 * CG_LOG_BLOCK_SIZE + 16)
+#define CG_WINDOW_SIZE (2 * CG_CONTEXT + CG_LOG_BLOCK_SIZE + 16)
 
 typedef struct {
     char raw[CG_WINDOW_SIZE];
     size_t raw_length;
-    char squeezed[CG_WINDOW_SIZE + 16];
-    uint32_t origin[CG_WINDOW_SIZE + 1]; /* where each squeezed byte stands in `raw` */
+    char normalized[CG_WINDOW_SIZE + 16];
+    uint32_t origin[CG_WINDOW_SIZE + 1]; /* where each normalized byte stands in `raw` */
     size_t length;
 } cg_window;
 
 void cg_normalize_window(cg_window *window);
 
-/* The squeezed range as it stands in the log, but on one line and without colour codes. */
+/* The normalized range as it stands in the log, but on one line and without colour codes. */
 const char *cg_original_text(const cg_window *window, size_t start, size_t end, cg_arena *arena);
 
-/* The line that holds this squeezed range, cut to a readable length. `rank` is set from its
+/* The line that holds this normalized range, cut to a readable length. `rank` is set from its
  * prefix, or to -1. */
 const char *cg_quote_line(const cg_window *window, size_t start, size_t end, cg_arena *arena,
                           int *rank);
