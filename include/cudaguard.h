@@ -1,13 +1,13 @@
-/* What a program may ask of cudaguard.
+/* Lets a program control cudaguard.
  *
- * The functions exist only while libcudaguard.so is loaded, and are declared weak, so a program
- * needs no link flag and runs unguarded too. Test before you call:
+ * The functions exist only while libcudaguard.so is loaded. They are declared weak, so a program
+ * needs no link flag, and also runs without cudaguard. Check for NULL before you call one:
  *
  *     if (cudaguard_set_label) cudaguard_set_label("step 1200");
  *
  * From Python: ctypes.CDLL(None).cudaguard_set_label(b"step 1200")
  *
- * All of them may be called from any thread, and affect the whole process. */
+ * Any thread may call these functions, and they affect the whole process. */
 #ifndef CUDAGUARD_H
 #define CUDAGUARD_H
 
@@ -19,18 +19,18 @@ extern "C" {
 #define CUDAGUARD_API __attribute__((weak, visibility("default")))
 #endif
 
-/* Switches to "sync", "trace" or "off", and ends any CUDAGUARD_SYNC_AFTER delay.
- * Returns 0, or -1 with nothing changed if there is no such mode. */
+/* Switches to "sync", "trace" or "off", and ends any CUDAGUARD_SYNC_AFTER delay. Returns 0 on
+ * success. If there is no such mode, it changes nothing and returns -1. */
 CUDAGUARD_API int cudaguard_set_mode(const char *mode);
 
-/* The name of the current mode. The string is never freed. */
+/* Returns the name of the current mode. The string is static. */
 CUDAGUARD_API const char *cudaguard_get_mode(void);
 
-/* Attaches a label to the reports of later calls. The first 127 bytes are copied.
- * NULL or "" removes it. */
+/* Attaches a label to the reports of later CUDA calls. The first 127 bytes are copied. NULL or ""
+ * removes the label. */
 CUDAGUARD_API void cudaguard_set_label(const char *label);
 
-/* The library's version, such as "0.1.0". The string is never freed. */
+/* Returns the library's version, such as "0.1.0". The string is static. */
 CUDAGUARD_API const char *cudaguard_version(void);
 
 #ifdef __cplusplus

@@ -1,5 +1,6 @@
-/* Memory that is freed all at once. A zeroed arena is empty. Not thread-safe.
- * Every function returns NULL when memory runs out; callers then leave that detail out. */
+/* An arena: many allocations that are freed together. A zeroed arena is empty. It is not
+ * thread-safe. Every function returns NULL when memory runs out, and callers then leave that detail
+ * out. */
 #pragma once
 
 #include <stdarg.h>

@@ -9,5 +9,5 @@
 
 uint64_t cg_now(void);
 
-/* May return early. Unlike nanosleep, it is no cancellation point. */
+/* It may return early. Unlike nanosleep, it is not a cancellation point. */
 void cg_sleep(uint64_t duration);

@@ -8,7 +8,8 @@
 
 #define CG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define CG_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
-/* For the hot path. In a file as large as the wrappers', the compiler stops inlining by itself. */
+/* Forces inlining on the hot path. The wrappers' file is so large that the compiler would stop
+ * inlining there. */
 #define CG_INLINE static inline __attribute__((always_inline))
 /* Gathers the variables that every launch reads into one cache line. */
 #define CG_READ_MOSTLY __attribute__((section(".data.read_mostly")))
@@ -41,7 +42,7 @@ static inline bool cg_any(bool (*test)(const char *, const char *), const char *
     return false;
 }
 
-/* The same for a comma-separated list, as settings hold them. The list may be NULL. */
+/* Like cg_any, but for a comma-separated list, as in a setting. The list may be NULL. */
 static inline bool cg_any_listed(bool (*test)(const char *, const char *), const char *text,
                                  const char *list) {
     while (list && *list) {
@@ -57,8 +58,8 @@ static inline bool cg_any_listed(bool (*test)(const char *, const char *), const
     return false;
 }
 
-/* Copies the text in lower case, without white space or anything outside ASCII. Returns its length.
- */
+/* Copies the text in lower case, without white space or non-ASCII characters, and returns the
+ * length of the copy. */
 static inline size_t cg_normalize_text(const char *text, char *out, size_t size) {
     size_t length = 0;
     for (; *text && length + 1 < size; text++)
@@ -85,13 +86,13 @@ static inline uint64_t cg_hash(uint64_t hash, const void *data, size_t size) {
     return hash;
 }
 
-/* Adds a word to a hash, several times faster. */
+/* Adds a 64-bit word to a hash. It is several times faster than cg_hash. */
 static inline uint64_t cg_mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;
 }
 
-/* Spreads pointers over a table whose size is a power of two. */
+/* Hashes a pointer to a slot of a table whose size is a power of two. */
 CG_INLINE size_t cg_pointer_slot(const void *pointer, size_t table_size) {
     return (size_t)(((uintptr_t)pointer * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (table_size - 1);
 }

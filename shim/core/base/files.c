@@ -54,7 +54,7 @@ void cg_unmap_file(cg_bytes *bytes) {
     *bytes = (cg_bytes){0};
 }
 
-static bool write_patiently(int descriptor, const char *data, size_t length) {
+static bool write_with_retries(int descriptor, const char *data, size_t length) {
     while (length > 0) {
         ssize_t written = write(descriptor, data, length);
         if (written > 0) {
@@ -80,7 +80,7 @@ bool cg_write_all(int descriptor, const char *data, size_t length) {
     pthread_sigmask(SIG_BLOCK, &fatal, &before);
     sigpending(&pending);
 
-    bool written = write_patiently(descriptor, data, length);
+    bool written = write_with_retries(descriptor, data, length);
     int error = errno;
     int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
     if (!written && raised && !sigismember(&pending, raised)) {
@@ -169,7 +169,7 @@ bool cg_list_folder(const char *folder, const char *suffix,
     return count >= 0;
 }
 
-/* Descriptor 2 may be a file that took its number. */
+/* If the program has closed its standard error, descriptor 2 may belong to one of its files. */
 static bool stderr_is_open(void) {
     /* Inherited and redirected descriptors never have close-on-exec set. */
     int flags = fcntl(STDERR_FILENO, F_GETFD);

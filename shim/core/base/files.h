@@ -1,5 +1,5 @@
-/* File access that cannot hurt the process it runs in: no descriptor is kept, no FIFO is waited
- * on, and a closed pipe or a file size limit raises no signal. Failures set errno. */
+/* File access that is safe inside the user's process. It keeps no descriptor open and never blocks
+ * on a FIFO. A closed pipe or a file size limit raises no signal. Failures set errno. */
 #pragma once
 
 #include <limits.h>
@@ -14,7 +14,7 @@ typedef struct {
 /* Opens a regular file for reading. Returns -1 for anything else. */
 int cg_open_regular(const char *path, size_t *size);
 
-/* Maps a whole regular file. Returns false if it is empty. */
+/* Maps a whole regular file. Returns false if that fails, or if the file is empty. */
 bool cg_map_file(const char *path, cg_bytes *bytes);
 bool cg_map_descriptor(int descriptor, cg_bytes *bytes);
 void cg_unmap_file(cg_bytes *bytes);
@@ -22,11 +22,11 @@ void cg_unmap_file(cg_bytes *bytes);
 bool cg_write_all(int descriptor, const char *data, size_t length);
 bool cg_append_file(const char *path, const char *data, size_t length);
 
-/* A reader sees the old content or the new, never a part. */
+/* Replaces the file atomically, so a reader sees either the old content or the new. */
 bool cg_replace_file(const char *path, const char *data, size_t length);
 
-/* The same for a file that only its user may read. It is written through `partial`, which the
- * caller names beforehand, so this needs little stack and is safe in a signal handler. */
+/* Like cg_replace_file, but only the file's owner may read it. The caller names the temporary file
+ * `partial` beforehand, so this function needs little stack and is safe in a signal handler. */
 bool cg_replace_private_file(const char *path, const char *partial, const char *data,
                              size_t length);
 bool cg_name_partial_file(const char *path, char partial[PATH_MAX]);

@@ -1,5 +1,6 @@
-/* Keeps short sections apart from a rare event, such as a fork. Unlike a lock it cannot hang
- * anyone: every wait on it is bounded. A zeroed gate is open. */
+/* A gate keeps short sections of code from overlapping with a rare event, such as a fork. It works
+ * like a read-write lock, but every wait has a time-out, so it cannot cause a hang. A zeroed gate
+ * is open. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,13 +13,15 @@ typedef struct {
 
 /* Returns false, without entering, while the gate is closed. */
 bool cg_gate_try_enter(cg_gate *gate);
-/* Waits a moment for the gate to open, then enters regardless. */
+/* Waits for the gate to open, and enters. After the time-out, it enters even if the gate is
+ * closed. */
 void cg_gate_enter(cg_gate *gate);
 void cg_gate_leave(cg_gate *gate);
 
-/* Closes the gate and waits a moment for those inside to leave. Closings nest. */
+/* Closes the gate, and waits until the threads inside have left or the time-out passes. Calls may
+ * be nested. */
 void cg_gate_close(cg_gate *gate);
 void cg_gate_open(cg_gate *gate);
 
-/* For a forked child, where the other threads are gone. */
+/* Call this in a forked child, where the other threads no longer exist. */
 void cg_gate_reset(cg_gate *gate);

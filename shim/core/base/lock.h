@@ -1,5 +1,5 @@
-/* A spin lock that sleeps, for short sections. It can be inspected and reset in a forked child,
- * which a pthread mutex cannot. A zeroed lock is free. */
+/* A lock for short sections, which spins at first and then sleeps. Unlike a pthread mutex, it can
+ * be inspected and reset in a forked child. A zeroed lock is free. */
 #pragma once
 
 #include <pthread.h>
@@ -26,7 +26,8 @@ static inline void cg_lock_release(cg_lock *lock) {
     atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 
-/* For a section with file calls, where a cancelled thread would keep the lock for ever. */
+/* Takes the lock and disables cancellation. File calls are cancellation points, and a cancelled
+ * thread would never release the lock. */
 static inline int cg_lock_for_files(cg_lock *lock) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

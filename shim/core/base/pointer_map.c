@@ -4,7 +4,7 @@
 
 #define FIRST_SLOT_COUNT 256
 
-static bool make_room(cg_pointer_map *map) {
+static bool grow_if_needed(cg_pointer_map *map) {
     if (map->count * 4 < map->slot_count * 3)
         return true;
     cg_pointer_map grown = *map;
@@ -24,13 +24,14 @@ static bool make_room(cg_pointer_map *map) {
 
 void *cg_map_put(cg_pointer_map *map, const void *key) {
     void *entry = cg_map_find(map, key);
-    if (entry || !key || !make_room(map))
+    if (entry || !key || !grow_if_needed(map))
         return entry;
     map->count++;
     return memcpy(cg_map_slot_for(map, key), (const void *)&key, sizeof key);
 }
 
-/* Later entries of the run move back into the gap, if their own slot is not past it. */
+/* Backward-shift deletion: a later entry in the same cluster moves into the gap, unless that would
+ * put it before its home slot. */
 void cg_map_remove(cg_pointer_map *map, void *entry) {
     size_t mask = map->slot_count - 1;
     size_t gap = (size_t)((char *)entry - map->slots) / map->entry_size;

@@ -1,5 +1,6 @@
-/* A hash table whose entries each start with their key, a pointer that is not NULL. Set the two
- * sizes and zero the rest. Entries move when the table changes. Not thread-safe. */
+/* A hash table with linear probing. Each entry starts with its key, a pointer that is not NULL. To
+ * create one, set the two sizes and zero the rest. Entries move when the table changes. It is not
+ * thread-safe. */
 #pragma once
 
 #include "core/base/common.h"
@@ -19,7 +20,7 @@ static inline const void *cg_map_key_of(const void *entry) {
     return *(const void *const *)entry;
 }
 
-/* The key's entry, or the empty slot where it would go. */
+/* Returns the key's entry, or the empty slot where it would go. */
 static inline void *cg_map_slot_for(const cg_pointer_map *map, const void *key) {
     for (size_t index = cg_pointer_slot(key, map->slot_count);;
          index = (index + 1) & (map->slot_count - 1)) {
@@ -35,7 +36,7 @@ static inline void *cg_map_find(const cg_pointer_map *map, const void *key) {
     return entry && cg_map_key_of(entry) ? entry : NULL;
 }
 
-/* Finds the entry, or adds one that is zero but for its key. Returns NULL if there is no room. */
+/* Finds the entry, or adds a zeroed one with this key. Returns NULL if there is no room. */
 void *cg_map_put(cg_pointer_map *map, const void *key);
 
 void cg_map_remove(cg_pointer_map *map, void *entry);

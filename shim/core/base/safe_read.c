@@ -7,8 +7,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The kernel checks the source of a write, and a small one to an empty pipe cannot block. */
-static bool peek_through_pipe(const char *address, char *out, size_t size) {
+/* write() fails with EFAULT if its source is not readable, and a small write to an empty pipe
+ * cannot block. */
+static bool read_through_pipe(const char *address, char *out, size_t size) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return false;
@@ -27,7 +28,7 @@ static bool peek_through_pipe(const char *address, char *out, size_t size) {
 }
 
 bool cg_safe_read(const void *address, void *out, size_t size) {
-    /* A seccomp filter may kill a process for this call, not just refuse it. */
+    /* A seccomp filter may kill the process for calling process_vm_readv. */
     if (prctl(PR_GET_SECCOMP) <= 0) {
         struct iovec to = {out, size};
         struct iovec from = {(void *)address, size};
@@ -35,5 +36,5 @@ bool cg_safe_read(const void *address, void *out, size_t size) {
         if (copied >= 0 || errno == EFAULT)
             return copied == (ssize_t)size;
     }
-    return peek_through_pipe(address, out, size);
+    return read_through_pipe(address, out, size);
 }

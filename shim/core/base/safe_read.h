@@ -1,4 +1,4 @@
-/* Reads memory of this process that may not be there. */
+/* Reads this process's memory at an address that may be invalid. */
 #pragma once
 
 #include "core/base/common.h"

@@ -15,7 +15,7 @@ uint64_t cg_terminal_id(int descriptor) {
     struct stat status;
     if (fstat(descriptor, &status) != 0 || !S_ISCHR(status.st_mode))
         return 0;
-    /* A pty's ctime is when it was made: reading and writing leave that alone. */
+    /* A pty's ctime is its creation time, which reads and writes do not change. */
     uint64_t device = cg_mix(cg_mix(CG_HASH_SEED, status.st_dev), status.st_rdev);
     return cg_mix(cg_mix(device, (uint64_t)status.st_ctim.tv_sec),
                   (uint64_t)status.st_ctim.tv_nsec);

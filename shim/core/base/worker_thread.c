@@ -6,7 +6,7 @@
 
 #include "core/base/clock.h"
 
-#define STACK_SIZE (8 << 20) /* the default follows `ulimit -s`, which may be tiny or vast */
+#define STACK_SIZE (8 << 20) /* the default is `ulimit -s`, which may be tiny or huge */
 
 static bool start(pthread_t *thread, void *(*function)(void *), void *argument) {
     pthread_attr_t attributes;

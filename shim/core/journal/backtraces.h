@@ -1,7 +1,7 @@
-/* Puts traces in this process's journal. Python stacks share their common callers. */
+/* Writes backtraces to this process's journal. Python stacks share their common outer frames. */
 #pragma once
 
 #include "core/journal/writer.h"
 
-/* What does not fit is left out. */
+/* If the journal is full, the parts that do not fit are left out. */
 cg_backtrace_item cg_write_backtrace(const cg_backtrace *backtrace);

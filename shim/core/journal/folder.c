@@ -14,9 +14,9 @@
 #include "core/base/files.h"
 #include "core/journal/layout.h"
 
-#define ROOM_TO_SPARE (32 << 20) /* data loaders need a container's small /dev/shm more */
-#define KEPT_SECONDS 60
-#define KEPT_SECONDS_FOR_REPORT (24 * 60 * 60)
+#define MIN_FREE_BYTES (32 << 20) /* leaves a container's small /dev/shm to data loaders */
+#define STALE_SECONDS 60
+#define STALE_SECONDS_WITH_OUT (24 * 60 * 60)
 #define TURN_TIMEOUT CG_SECOND
 #define READER_TIMEOUT (100 * CG_MILLISECOND)
 
@@ -31,12 +31,12 @@ bool cg_find_journal_folder(size_t index, cg_journal_folder *folder) {
            status.st_uid == geteuid() && (status.st_mode & 077) == 0;
 }
 
-/* On one that is remote or copies on write, a full disk would kill the process with SIGBUS. */
+/* On a remote or copy-on-write file system, a full disk would kill the process with SIGBUS. */
 static bool is_safe_to_map(const char *parent) {
     struct statfs system;
     return statfs(parent, &system) == 0 &&
            (system.f_type == TMPFS || system.f_type == EXT4 || system.f_type == XFS) &&
-           (system.f_blocks == 0 || system.f_bavail >= ROOM_TO_SPARE / (uint64_t)system.f_bsize);
+           (system.f_blocks == 0 || system.f_bavail >= MIN_FREE_BYTES / (uint64_t)system.f_bsize);
 }
 
 bool cg_make_journal_folder(cg_journal_folder *folder) {
@@ -55,23 +55,23 @@ bool cg_journal_is_in_use(int descriptor) {
     return flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
-static void sweep(const char *path, void *unused) {
+static void remove_if_stale(const char *path, void *unused) {
     (void)unused;
     size_t size;
     struct stat status;
     time_t age = stat(path, &status) == 0 ? time(NULL) - status.st_mtime : 0;
-    int descriptor = age > KEPT_SECONDS ? cg_open_regular(path, &size) : -1;
+    int descriptor = age > STALE_SECONDS ? cg_open_regular(path, &size) : -1;
     if (descriptor < 0)
         return;
     cg_item out;
     bool has_folder = pread(descriptor, &out, sizeof out, offsetof(cg_journal, out)) > 0 && out;
-    if ((!has_folder || age > KEPT_SECONDS_FOR_REPORT) && !cg_journal_is_in_use(descriptor))
+    if ((!has_folder || age > STALE_SECONDS_WITH_OUT) && !cg_journal_is_in_use(descriptor))
         unlink(path);
     close(descriptor);
 }
 
 void cg_remove_stale_journals(const cg_journal_folder *folder) {
-    cg_list_folder(folder->path, CG_JOURNAL_SUFFIX, sweep, NULL);
+    cg_list_folder(folder->path, CG_JOURNAL_SUFFIX, remove_if_stale, NULL);
 }
 
 int cg_await_turn_to_print(void) {
@@ -98,6 +98,6 @@ void cg_end_turn_to_print(int turn) {
         return;
     for (uint64_t start = cg_now(); has_unread_output() && cg_now() - start < READER_TIMEOUT;)
         cg_sleep(CG_MILLISECOND);
-    flock(turn, LOCK_UN); /* a child that was forked meanwhile would keep it */
+    flock(turn, LOCK_UN); /* otherwise a child that was forked meanwhile would keep the lock */
     close(turn);
 }

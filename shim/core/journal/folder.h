@@ -1,5 +1,5 @@
-/* Where a user's journals are kept on this machine: in a folder that only that user can open, on a
- * file system where a write to a mapped page cannot fail. */
+/* The folder for a user's journals on this machine. Only that user can open it, and it is on a file
+ * system where a write to a mapped page cannot fail. */
 #pragma once
 
 #include "core/base/common.h"
@@ -10,20 +10,23 @@ typedef struct {
     char path[48];
 } cg_journal_folder;
 
-/* One of the places, best first. Returns false if it is absent, or not private. */
+/* Gets one of the possible folders; index 0 is the preferred one. Returns false if the folder does
+ * not exist or is not private. */
 bool cg_find_journal_folder(size_t index, cg_journal_folder *folder);
 
-/* The best one that can be made and has room to spare. */
+/* Finds or creates the first possible folder whose file system is safe and has enough free
+ * space. */
 bool cg_make_journal_folder(cg_journal_folder *folder);
 
-/* A process holds a lock on its journal for as long as it has it mapped. Unlike a pid, that means
- * the same in every container. */
+/* Whether the journal's process is still running. A process holds a file lock on its journal while
+ * it is mapped. Unlike a pid, the lock can be checked from any container. */
 bool cg_journal_is_in_use(int descriptor);
 
-/* Removes what killed processes left, once nobody is likely to ask for it. */
+/* Removes the journals of killed processes, once they are too old to be needed. */
 void cg_remove_stale_journals(const cg_journal_folder *folder);
 
-/* A pipe keeps only 4 KB of a write together, and launchers read in pieces. So a user's processes
- * take turns, by a lock on the folder. Both waits are bounded. */
+/* A user's processes take turns to print reports, by locking the folder. Reports could mix
+ * otherwise, because a write to a pipe is atomic only up to 4 KiB, and launchers read in pieces.
+ * Both functions wait with a time-out. */
 int cg_await_turn_to_print(void);
 void cg_end_turn_to_print(int turn);

@@ -1,5 +1,5 @@
-/* Reads a journal: this process's own, or a copy of another's. Every offset is checked, so any
- * bytes are safe. Takes no lock. */
+/* Reads this process's journal, or a copy of another process's, without taking a lock. Every offset
+ * is checked, so a corrupt journal is safe. */
 #pragma once
 
 #include "core/journal/layout.h"
@@ -10,7 +10,7 @@ typedef struct {
     size_t size; /* at least that of the header */
 } cg_journal_reader;
 
-/* NULL if the item is 0, smaller than `size`, or not all there. */
+/* Returns NULL if the item is 0, is smaller than `size`, or is truncated. */
 const void *cg_read_item(cg_journal_reader view, cg_item item, size_t size);
 const char *cg_read_text(cg_journal_reader view, cg_item item);
 
@@ -18,7 +18,8 @@ static inline const cg_site_item *cg_read_site(cg_journal_reader view, cg_item s
     return cg_read_item(view, site, sizeof(cg_site_item));
 }
 
-/* Its strings point into the journal. NULL if `site` is, or memory has run out. */
+/* The backtrace's strings point into the journal. Returns NULL if `site` is NULL, or if memory has
+ * run out. */
 cg_backtrace *cg_read_backtrace(cg_journal_reader view, const cg_site_item *site);
 
 typedef struct {
@@ -27,8 +28,7 @@ typedef struct {
     uint64_t sequence;
 } cg_pending_launch;
 
-/* Returns a malloc'd list of the recorded launches that have not been seen to finish, latest
- * first, or NULL if memory has run out. */
+/* Returns a malloc'd list of the pending launches, latest first, or NULL if memory has run out. */
 cg_pending_launch *cg_list_pending_launches(cg_journal_reader view, size_t *count);
 
 static inline bool cg_is_pending(const cg_stream_marks *stream, uint64_t sequence) {

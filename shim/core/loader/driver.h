@@ -1,5 +1,5 @@
-/* The driver's entry points, for the shim's own calls. The shim never loads the driver, and these
- * calls cross no hook. */
+/* The driver's entry points, for the shim's own calls. These calls bypass the hooks. The shim never
+ * loads the driver itself. */
 #pragma once
 
 #include "core/loader/cuda_headers.h"
@@ -38,7 +38,7 @@
     X(cuThreadExchangeStreamCaptureMode)
 /* clang-format on */
 
-/* One thread's copy. A function that the driver lacks is NULL. */
+/* Each thread has its own copy of this table. A function that the driver lacks is NULL. */
 typedef struct {
 #define CG_MEMBER(name) __typeof__(name) *name;
     CG_OWN_DRIVER_CALLS(CG_MEMBER)
@@ -46,13 +46,13 @@ typedef struct {
     unsigned generation;
 } cg_driver;
 
-/* Whether the driver has the function, and it succeeded. */
+/* Calls a driver function. It is true if the driver has the function and the call succeeded. */
 #define CG_DRIVER_OK(driver, name, ...) \
     ((driver)->name && (driver)->name(__VA_ARGS__) == CUDA_SUCCESS)
 
 const cg_driver *cg_fill_in_driver(cg_driver *driver);
 
-/* Fills in or renews the copy, and returns it. */
+/* Returns the table, after filling it in if it is new or a library may have been unloaded. */
 static inline const cg_driver *cg_refresh_driver(cg_driver *driver) {
     return driver->generation == cg_unload_generation ? driver : cg_fill_in_driver(driver);
 }
@@ -60,12 +60,12 @@ static inline const cg_driver *cg_refresh_driver(cg_driver *driver) {
 bool cg_is_driver(const cg_module *module);
 bool cg_find_driver(cg_module *module);
 
-/* A runtime unloads a driver that it cannot use, so its path is kept for the report. */
+/* Saves the driver's path for the report, because a runtime unloads a driver that it cannot use. */
 void cg_remember_driver(const cg_module *module);
-/* The path of the driver that is or was loaded, or NULL. Never freed. */
+/* Returns the path of the driver that is or was loaded, or NULL. The string is never freed. */
 const char *cg_driver_path(void);
 
-/* The calling thread's context, or NULL. */
+/* Returns the calling thread's context, or NULL. */
 static inline void *cg_current_context(const cg_driver *driver) {
     CUcontext context = NULL;
     return CG_DRIVER_OK(driver, cuCtxGetCurrent, &context) ? context : NULL;

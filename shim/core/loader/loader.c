@@ -21,50 +21,52 @@ CG_BEFORE_SANITIZERS cg_dlsym_function cg_real_dlsym(void) {
     cg_dlsym_function real = __atomic_load_n(&known, __ATOMIC_RELAXED);
     if (real)
         return real;
-    /* dlvsym finds glibc's, which then finds another preload's if there is one. */
+    /* dlvsym finds glibc's dlsym. That then finds the dlsym of another preloaded library, if
+     * any. */
     cg_dlsym_function glibc = (cg_dlsym_function)dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
     real = (cg_dlsym_function)glibc(RTLD_NEXT, "dlsym");
     __atomic_store_n(&known, real ? real : glibc, __ATOMIC_RELAXED);
     return real ? real : glibc;
 }
 
-/* Owned by both threads, since either may finish first. The strings are static. */
+/* A call of dlopen or dlsym. The caller and the worker thread share it, because either may finish
+ * first. The strings are static. */
 typedef struct {
     const char *library, *symbol, *version;
     void *result;
     atomic_int owners;
-} errand;
+} loader_request;
 
-static void let_go(errand *task) {
-    if (--task->owners == 0)
-        free(task);
+static void release_request(loader_request *request) {
+    if (--request->owners == 0)
+        free(request);
 }
 
-static void *run_errand(void *argument) {
-    errand *task = argument;
+static void *run_request(void *argument) {
+    loader_request *request = argument;
     cg_gate_enter(&cg_loader_gate);
-    if (task->library)
-        task->result = dlopen(task->library, RTLD_NOW | RTLD_LOCAL);
-    else if (task->version)
-        task->result = dlvsym(RTLD_NEXT, task->symbol, task->version);
+    if (request->library)
+        request->result = dlopen(request->library, RTLD_NOW | RTLD_LOCAL);
+    else if (request->version)
+        request->result = dlvsym(RTLD_NEXT, request->symbol, request->version);
     else
-        task->result = cg_real_dlsym()(RTLD_NEXT, task->symbol);
+        request->result = cg_real_dlsym()(RTLD_NEXT, request->symbol);
     cg_gate_leave(&cg_loader_gate);
-    let_go(task);
+    release_request(request);
     return NULL;
 }
 
-static void *on_another_thread(const char *library, const char *symbol, const char *version) {
-    errand *task = malloc(sizeof *task);
-    if (!task)
+static void *call_loader_on_worker(const char *library, const char *symbol, const char *version) {
+    loader_request *request = malloc(sizeof *request);
+    if (!request)
         return NULL;
-    *task = (errand){library, symbol, version, NULL, 2};
+    *request = (loader_request){library, symbol, version, NULL, 2};
 
-    cg_thread_outcome outcome = cg_run_on_worker_thread(run_errand, task, LOADER_TIMEOUT);
+    cg_thread_outcome outcome = cg_run_on_worker_thread(run_request, request, LOADER_TIMEOUT);
     if (outcome == CG_NOT_STARTED)
-        task->owners--;
-    void *result = outcome == CG_FINISHED ? task->result : NULL;
-    let_go(task);
+        request->owners--;
+    void *result = outcome == CG_FINISHED ? request->result : NULL;
+    release_request(request);
     return result;
 }
 
@@ -73,12 +75,12 @@ static bool is_named(const cg_module *module, void *soname) {
 }
 
 bool cg_load_library(const char *soname, cg_module *module) {
-    /* Opened even if it is there already, so that the program cannot unload it while it is in use.
-     */
-    return on_another_thread(soname, NULL, NULL) &&
+    /* dlopen is called even if the library is already loaded. The extra reference keeps the program
+     * from unloading it while the shim uses it. */
+    return call_loader_on_worker(soname, NULL, NULL) &&
            cg_find_module(is_named, (void *)soname, module);
 }
 
 void *cg_global_symbol(const char *name, const char *version) {
-    return on_another_thread(NULL, name, version);
+    return call_loader_on_worker(NULL, name, version);
 }

@@ -1,18 +1,19 @@
-/* The dynamic loader's own functions. */
+/* Calls the dynamic loader's real functions. */
 #pragma once
 
 #include "core/loader/modules.h"
 
-/* For code that a sanitizer's start-up reaches through dlsym, before it can check anything. */
+/* Turns off instrumentation in code that a sanitizer reaches through dlsym, before the sanitizer
+ * itself is ready. */
 #define CG_BEFORE_SANITIZERS __attribute__((no_sanitize_address, no_sanitize_thread))
 
 typedef void *(*cg_dlsym_function)(void *handle, const char *name);
 
-/* The dlsym that the program would have reached without the shim. The first call resets
- * dlerror(), so it belongs inside a dl call of the program's. */
+/* Returns the dlsym that the program would have reached without the shim. The first call resets
+ * dlerror(), so make it only while the program itself is calling a dl function. */
 cg_dlsym_function cg_real_dlsym(void);
 
-/* These two run on a short-lived thread, because dlerror() is per thread and is the program's.
- * They give up if the loader stays busy, as it does during a constructor. */
+/* These two run on a worker thread, so that they do not change the calling thread's dlerror(). They
+ * time out if the loader stays locked, as it does while a library's constructor runs. */
 bool cg_load_library(const char *soname, cg_module *module);
 void *cg_global_symbol(const char *name, const char *version);

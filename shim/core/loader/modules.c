@@ -89,7 +89,7 @@ static uintptr_t dynamic_value(const cg_module *module, ElfW(Sxword) tag) {
 
 static const void *dynamic_table(const cg_module *module, ElfW(Sxword) tag) {
     uintptr_t value = dynamic_value(module, tag);
-    /* The loader relocates some entries and leaves others. */
+    /* The loader turns some entries into addresses, and leaves others as offsets. */
     return (const void *)(value && value < module->base ? module->base + value : value);
 }
 

@@ -19,7 +19,8 @@ typedef struct {
     const candidate *chosen;
 } search;
 
-/* Until the shim's constructor runs, only the program's own libraries are being initialised. */
+/* The number of modules that were loaded at start-up. Until the shim's constructor counts them,
+ * every module is one of those. */
 static atomic_size_t startup_modules = SIZE_MAX;
 
 static bool count_module(const cg_module *module, void *count) {
@@ -59,7 +60,8 @@ static bool is_bound_to_candidate(const char *name, void **slot, void *context) 
     return state->chosen != NULL;
 }
 
-/* The copy that the loader gave, or would give, to this module. NULL if it uses none. */
+/* Returns the copy of the library that the loader bound, or would bind, this module to. Returns
+ * NULL if the module uses none. */
 static const candidate *copy_used_by(const cg_module *module, search *state) {
     /* The imports that the shim does not hook show what the loader decided. */
     if (cg_find_import(module, is_bound_to_candidate, state))
@@ -71,7 +73,7 @@ static const candidate *copy_used_by(const cg_module *module, search *state) {
             own = &state->candidates[i];
     if (own && own == state->candidates)
         return own;
-    /* A copy that was global when the module was loaded hides the module's own. */
+    /* A copy that was already global when the module was loaded takes precedence over its own. */
     const candidate *global =
         candidate_at(state, cg_global_symbol(state->import->name, state->import->version));
     return global && (!own || global->module.order < module->order) ? global : own;
@@ -95,8 +97,8 @@ static bool collect_importer(const cg_module *module, void *context) {
     return found->count == MAX_CANDIDATES;
 }
 
-/* After a tail call, the return address lies in the caller's caller. The true caller is then one
- * of the modules that import the name: the one that the outer module links, if there is one. */
+/* After a tail call, the return address is in the caller's caller, `outer`. The real caller is one
+ * of the modules that import the function. If `outer` links one of them, that one is chosen. */
 static const candidate *copy_behind_tail_call(const cg_module *outer, search *state,
                                               const void *last_function) {
     importers found = {.name = state->import->name};
@@ -113,7 +115,7 @@ static const candidate *copy_behind_tail_call(const cg_module *outer, search *st
     return best;
 }
 
-static void remember(cg_targets *cache, struct cg_target target) {
+static void add_to_cache(cg_targets *cache, struct cg_target target) {
     size_t first = cg_pointer_slot(target.import, CG_TARGET_SLOTS);
     size_t slot = (first + target.caller_start / 4096 % CG_TARGET_PROBES) % CG_TARGET_SLOTS;
     for (size_t i = CG_TARGET_PROBES; i-- > 0;)
@@ -133,20 +135,20 @@ void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *
     uintptr_t code_size = code ? code->p_memsz : 1;
 
     const candidate *chosen = NULL;
-    bool lasting = true;
-    /* Libraries that came with the program are all global, so the first of them wins. */
+    bool can_cache = true;
+    /* Libraries that were loaded at start-up are all global, so the loader uses the first one. */
     if (state.count > 1 && state.candidates[0].module.order >= startup_modules) {
-        lasting = cg_find_import(&module, is_named, (void *)import->name);
-        chosen = lasting
+        can_cache = cg_find_import(&module, is_named, (void *)import->name);
+        chosen = can_cache
                      ? copy_used_by(&module, &state)
                      : copy_behind_tail_call(&module, &state, cache ? cache->last_function : NULL);
     }
     void *function = chosen ? chosen->function : state.candidates[0].function;
     if (cache && function) {
         cache->last_function = function;
-        if (lasting)
-            remember(cache,
-                     (struct cg_target){import, code_start, code_size, generation, function});
+        if (can_cache)
+            add_to_cache(cache,
+                         (struct cg_target){import, code_start, code_size, generation, function});
     }
     errno = saved_errno;
     return function;

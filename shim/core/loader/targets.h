@@ -4,7 +4,7 @@
 
 #include "core/loader/modules.h"
 
-/* Instances are static: their address is their identity. */
+/* Instances are static, and are compared by address. */
 typedef struct {
     const char *name;
     const char *version; /* the runtime's soname, or NULL for the driver */
@@ -13,7 +13,7 @@ typedef struct {
 #define CG_TARGET_SLOTS 256
 #define CG_TARGET_PROBES 8
 
-/* One thread's cache. Zeroed, it is empty. */
+/* Each thread has its own cache. A zeroed cache is empty. */
 typedef struct {
     const void *last_function;
     struct cg_target {
@@ -24,7 +24,7 @@ typedef struct {
     } slots[CG_TARGET_SLOTS];
 } cg_targets;
 
-/* Remembers which modules came with the program. Call once, at start-up. */
+/* Records which modules were loaded at start-up. Call it once, from the shim's constructor. */
 void cg_targets_start(void);
 
 /* Searches the loaded modules. `cache` may be NULL. Returns NULL if nothing defines the name. */

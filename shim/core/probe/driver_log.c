@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define LOG_CAPACITY 25600 /* the most that the driver documents */
+#define LOG_CAPACITY 25600 /* the maximum in the driver's documentation */
 
 char *cg_copy_driver_log(const cg_driver *driver) {
     size_t size = LOG_CAPACITY;

@@ -13,9 +13,10 @@ typedef struct {
     size_t count;
 } cg_driver_log;
 
-/* The whole log, or NULL. Copy it before any other probe, which could add entries. Free it. */
+/* Returns a copy of the whole log, or NULL. The caller frees it. Call this before any other probe,
+ * because a probe could add entries. */
 char *cg_copy_driver_log(const cg_driver *driver);
 
-/* What the copy says about that thread's latest failure, if that had this code. Spoils the copy,
- * which may be NULL. */
+/* Returns the log's lines about the thread's latest failure, if that failure had this error code.
+ * It modifies `log`, which may be NULL. */
 cg_driver_log cg_read_driver_log(char *log, pthread_t failed_thread, int code, cg_arena *arena);

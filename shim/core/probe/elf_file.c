@@ -23,7 +23,7 @@ bool cg_elf_open(cg_bytes bytes, cg_elf *elf) {
     if (elf->header.e_shoff == 0)
         return true;
 
-    /* Counts too large for the header stand in the first section. */
+    /* A count that is too large for the ELF header is stored in the first section header. */
     Elf64_Shdr first;
     cg_bytes start = cg_slice(bytes, elf->header.e_shoff, sizeof first);
     if (!start.data || elf->header.e_shentsize != sizeof first)

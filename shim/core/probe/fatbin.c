@@ -8,7 +8,7 @@
 #include "core/probe/elf_file.h"
 
 #define FATBIN_MAGIC 0xBA55ED50
-#define WRAPPER_MAGIC 0x466243B1 /* what nvcc registers: a version, then the fatbin's address */
+#define WRAPPER_MAGIC 0x466243B1 /* nvcc's wrapper: a version, then the fatbin's address */
 #define THIN_ARCHIVE_MAGIC "!<thin>\n"
 #define MACHINE_CUDA 190
 #define PTX_HEADER_BYTES 4096
@@ -26,11 +26,11 @@ static uint64_t read_number(cg_bytes text, size_t *at) {
     return number;
 }
 
-static bool begins(cg_bytes bytes, const char *magic) {
+static bool starts_with(cg_bytes bytes, const char *magic) {
     return bytes.size >= strlen(magic) && memcmp(bytes.data, magic, strlen(magic)) == 0;
 }
 
-/* The offset just past the text, or 0. */
+/* Returns the offset just past the text, or 0 if it is not found. */
 static size_t find_text(cg_bytes bytes, const char *text) {
     const unsigned char *found =
         bytes.data ? memmem(bytes.data, bytes.size, text, strlen(text)) : NULL;
@@ -84,8 +84,10 @@ static const char *add_single(cg_code *code, cg_arch arch) {
     return add_module(code, &(cg_arch_set){{arch}, 1}, true);
 }
 
-/* Touching one header maps its neighbours too, which in a 2 GB library adds up. */
-static void release(const cg_code *code, const unsigned char **from, const unsigned char *to) {
+/* Gives back the mapped pages that have been read. Reading one header also maps the pages near it,
+ * which would take much memory for a 2 GB library. */
+static void release_pages(const cg_code *code, const unsigned char **from,
+                          const unsigned char *to) {
     uintptr_t page_mask = ~(uintptr_t)(getauxval(AT_PAGESZ) - 1);
     if (!code->is_mapped || !to || to - *from < RELEASE_STEP)
         return;
@@ -94,12 +96,13 @@ static void release(const cg_code *code, const unsigned char **from, const unsig
     *from = to;
 }
 
-/* Linking adds a module with no kernels, for nvcc's default architecture. It is all that cuFFT has,
- * and says nothing of where a binary runs. Where it is compressed, only its size gives it away. */
+/* The linker adds a module without kernels, for nvcc's default architecture. That module does not
+ * show where the binary runs, and cuFFT has no other. If it is compressed, it can be recognised
+ * only by its size. */
 static bool holds_kernels(cg_bytes entry, uint64_t header, uint64_t payload) {
     enum { UNPACKED_SIZE_AT = 56, SMALLEST_WITH_KERNEL = 2048, MAX_WITHOUT_SIZE = 16384 };
     cg_bytes cubin = cg_slice(entry, header, payload);
-    if (begins(cubin, ELFMAG))
+    if (starts_with(cubin, ELFMAG))
         return payload > MAX_WITHOUT_SIZE || find_text(cubin, ".text.");
     uint64_t unpacked = cg_field(cg_slice(entry, 0, header), UNPACKED_SIZE_AT, 8);
     return unpacked == 0 || unpacked >= SMALLEST_WITH_KERNEL;
@@ -129,17 +132,17 @@ static const char *read_entries(cg_bytes entries, cg_code *code, const unsigned 
         has_machine_code |= kind == KIND_SASS;
         has_kernels = has_kernels || (kind == KIND_SASS && holds_kernels(entries, header, payload));
         entries = cg_slice(entries, header + payload, entries.size - header - payload);
-        release(code, unreleased, entries.data);
+        release_pages(code, unreleased, entries.data);
     }
     return add_module(code, &archs, has_kernels || !has_machine_code);
 }
 
-/* A run of containers, with zeros between them. */
+/* Reads a sequence of fatbin containers, which may have zero padding between them. */
 static const char *read_containers(cg_bytes bytes, cg_code *code) {
     const unsigned char *unreleased = bytes.data;
     for (size_t at = 0; at < bytes.size;) {
         if (bytes.data[at] == 0) {
-            release(code, &unreleased, bytes.data + at++);
+            release_pages(code, &unreleased, bytes.data + at++);
             continue;
         }
         uint64_t header = cg_field(bytes, at + 6, 2);
@@ -154,8 +157,8 @@ static const char *read_containers(cg_bytes bytes, cg_code *code) {
     return NULL;
 }
 
-/* CUDA 13 says in a section whether the code is for one architecture only; earlier ones in a flag.
- */
+/* CUDA 13 marks architecture-specific code, such as sm_90a, in the .nv.compat section. Earlier
+ * versions use a flag in the ELF header. */
 static cg_arch cubin_arch(const cg_elf *elf) {
     enum { SIZED_FORM = 4, SPECIFIC_ATTRIBUTE = 9 };
     bool new_abi = elf->header.e_ident[EI_ABIVERSION] >= 8;
@@ -187,7 +190,7 @@ static const char *read_elf(cg_bytes bytes, cg_code *code) {
         return add_single(code, cubin_arch(&elf));
     if (elf.section_count && !elf.section_names.data)
         return "its ELF section names are cut off or corrupt";
-    /* A linked file keeps its relocatable code too, but runs only what was linked from it. */
+    /* A linked file also keeps its relocatable code, but only the linked code can run. */
     Elf64_Shdr section;
     if (!cg_elf_find_section(&elf, ".nv_fatbin", &section) &&
         !cg_elf_find_section(&elf, "__nv_relfatbin", &section))
@@ -205,13 +208,14 @@ static const char *read_archive(cg_bytes bytes, cg_code *code) {
         cg_bytes header = cg_slice(bytes, at, sizeof(struct ar_hdr));
         cg_bytes size = cg_slice(header, offsetof(struct ar_hdr, ar_size), 10);
         cg_bytes member = cg_slice(bytes, at + header.size, read_number(size, &(size_t){0}));
-        if (!member.data || !begins(cg_slice(header, offsetof(struct ar_hdr, ar_fmag), 2), ARFMAG))
+        if (!member.data ||
+            !starts_with(cg_slice(header, offsetof(struct ar_hdr, ar_fmag), 2), ARFMAG))
             return "the archive is cut off or corrupt";
-        const char *problem = begins(member, ELFMAG) ? read_elf(member, code) : NULL;
+        const char *problem = starts_with(member, ELFMAG) ? read_elf(member, code) : NULL;
         if (problem)
             return problem;
         at += header.size + member.size + member.size % 2;
-        release(code, &unreleased, member.data + member.size);
+        release_pages(code, &unreleased, member.data + member.size);
     }
     return NULL;
 }
@@ -220,7 +224,8 @@ static bool read_ptx_header(cg_bytes text, cg_arch *arch) {
     text.size = text.size < PTX_HEADER_BYTES ? text.size : PTX_HEADER_BYTES;
     size_t version = find_text(text, ".version ");
     size_t target = find_text(text, "\n.target sm_");
-    bool starts_as_ptx = begins(text, "//") || begins(text, ".version") || begins(text, "\n");
+    bool starts_as_ptx =
+        starts_with(text, "//") || starts_with(text, ".version") || starts_with(text, "\n");
     if (!starts_as_ptx || !version || !target)
         return false;
     uint64_t major = read_number(text, &version);
@@ -234,17 +239,18 @@ static bool read_ptx_header(cg_bytes text, cg_arch *arch) {
 }
 
 bool cg_may_hold_code(cg_bytes start) {
-    return begins(start, ELFMAG) || begins(start, ARMAG) || begins(start, THIN_ARCHIVE_MAGIC) ||
-           cg_field(start, 0, 4) == FATBIN_MAGIC || read_ptx_header(start, &(cg_arch){0});
+    return starts_with(start, ELFMAG) || starts_with(start, ARMAG) ||
+           starts_with(start, THIN_ARCHIVE_MAGIC) || cg_field(start, 0, 4) == FATBIN_MAGIC ||
+           read_ptx_header(start, &(cg_arch){0});
 }
 
 const char *cg_read_code(cg_bytes bytes, cg_code *code) {
     cg_arch ptx;
-    if (begins(bytes, ELFMAG))
+    if (starts_with(bytes, ELFMAG))
         return read_elf(bytes, code);
-    if (begins(bytes, ARMAG))
+    if (starts_with(bytes, ARMAG))
         return read_archive(bytes, code);
-    if (begins(bytes, THIN_ARCHIVE_MAGIC))
+    if (starts_with(bytes, THIN_ARCHIVE_MAGIC))
         return "it is a thin archive, which only lists its objects: inspect those";
     if (cg_field(bytes, 0, 4) == FATBIN_MAGIC)
         return read_containers(bytes, code);
@@ -264,7 +270,7 @@ const char *cg_read_loaded_image(const void *image, cg_code *code) {
     size_t size;
     if (cg_field(header, 0, 4) == FATBIN_MAGIC) {
         size = cg_field(header, 6, 2) + cg_field(header, 8, 8);
-    } else if (begins(header, ELFMAG)) {
+    } else if (starts_with(header, ELFMAG)) {
         Elf64_Ehdr elf;
         size = cg_safe_read(image, &elf, sizeof elf)
                    ? elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr)

@@ -49,7 +49,7 @@ void cg_probe_gpu_users(const char *bus, cg_arena *arena, cg_gpu_users *found) {
     cg_module nvml;
     if (!bus[0] || !cg_load_library(NVML, &nvml))
         return;
-    /* NVML counts its users, so this leaves the program's own use of it alone. */
+    /* nvmlInit and nvmlShutdown are reference-counted, so the program's own use is not affected. */
     int (*start)(void) = cg_module_symbol(&nvml, "nvmlInit_v2", NULL);
     int (*stop)(void) = cg_module_symbol(&nvml, "nvmlShutdown", NULL);
     if (!start || !stop || start() != 0)

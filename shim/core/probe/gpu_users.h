@@ -11,8 +11,8 @@ typedef struct {
     struct cg_gpu_user {
         int pid;
         const char *name;      /* may be NULL */
-        size_t bytes;          /* 0 where NVML does not tell, as on WSL2 */
-    } users[CG_MAX_GPU_USERS]; /* the largest first, this process among them */
+        size_t bytes;          /* 0 if NVML gives no size, as on WSL2 */
+    } users[CG_MAX_GPU_USERS]; /* largest first; it includes this process */
 } cg_gpu_users;
 
 void cg_probe_gpu_users(const char *bus, cg_arena *arena, cg_gpu_users *found);

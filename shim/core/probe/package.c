@@ -19,7 +19,8 @@ static bool file_contains(const char *folder, const char *entry, const char *fil
     return found;
 }
 
-/* The entry of the folder, ending in `suffix`, whose `file` holds the text. Or NULL. */
+/* Returns the name of the folder's entry that ends in `suffix` and whose `file` contains the text,
+ * or NULL. */
 static char *find_record(cg_arena *arena, const char *folder, const char *suffix, const char *file,
                          const char *text) {
     DIR *listing = folder && text ? opendir(folder) : NULL;
@@ -32,7 +33,7 @@ static char *find_record(cg_arena *arena, const char *folder, const char *suffix
     return found;
 }
 
-/* Cuts "name-version" at its last dash. */
+/* Splits "name-version" at its last dash. */
 static void split_name(char *record, cg_package *package) {
     char *dash = strrchr(record, '-');
     package->name = record;
@@ -41,7 +42,8 @@ static void split_name(char *record, cg_package *package) {
         *dash = '\0';
 }
 
-static void ask_pip(cg_arena *arena, const char *path, const char *inside, cg_package *package) {
+static void read_pip_records(cg_arena *arena, const char *path, const char *inside,
+                             cg_package *package) {
     const char *folder = cg_arena_copy_part(arena, path, (size_t)(inside - path - 1));
     char *record =
         find_record(arena, folder, ".dist-info", "/RECORD", cg_arena_printf(arena, "%s,", inside));
@@ -55,7 +57,7 @@ static void ask_pip(cg_arena *arena, const char *path, const char *inside, cg_pa
 }
 
 /* conda keeps large libraries in the environment's own lib folder. */
-static void ask_conda(cg_arena *arena, const char *path, cg_package *package) {
+static void read_conda_records(cg_arena *arena, const char *path, cg_package *package) {
     const char *lib = NULL;
     for (const char *next = path; (next = strstr(next, "/lib/")); next++)
         lib = next;
@@ -81,7 +83,7 @@ cg_package cg_probe_package(cg_arena *arena, const char *path) {
     char real[PATH_MAX];
     if (!realpath(path, real))
         return package;
-    /* Links lead from site-packages into conda's lib, or out of it into an installer's cache. */
+    /* A link in site-packages is followed into conda's lib, but not into an installer's cache. */
     if (cg_path_in_packages(real) || !cg_path_in_packages(path) || cg_contains(real, "/lib/lib"))
         path = real;
     const char *inside = cg_path_in_packages(path);
@@ -89,8 +91,8 @@ cg_package cg_probe_package(cg_arena *arena, const char *path) {
     if (python)
         package.python_minor = (int)strtol(python + strlen("/python3."), NULL, 10);
     if (inside)
-        ask_pip(arena, path, inside, &package);
+        read_pip_records(arena, path, inside, &package);
     else
-        ask_conda(arena, path, &package);
+        read_conda_records(arena, path, &package);
     return package;
 }

@@ -1,9 +1,9 @@
-/* Which installed package a file belongs to, from pip's and conda's records. */
+/* Finds the installed package that a file belongs to, from pip's and conda's records. */
 #pragma once
 
 #include "core/base/arena.h"
 
-/* What is not known stays zero. */
+/* A field that is not known is zero. */
 typedef struct {
     const char *name, *version;
     bool from_conda;

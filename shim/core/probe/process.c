@@ -11,7 +11,7 @@
 
 #define MAX_COMMAND_LENGTH 300
 
-/* The innermost launcher first: torchrun may itself run under mpirun or srun. */
+/* The innermost launcher comes first, because torchrun may itself run under mpirun or srun. */
 static const char *const rank_variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
                                              "PMI_RANK", "SLURM_PROCID"};
 
@@ -29,7 +29,8 @@ static int days_in_year(int year) {
     return 365 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
 }
 
-/* Not gmtime_r, whose lock another thread may have held when this process was forked. */
+/* This avoids gmtime_r, because another thread may have held its lock when this process was
+ * forked. */
 void cg_format_time(int64_t seconds, int milliseconds, char text[32]) {
     int day = (int)(seconds / 86400);
     int second = (int)(seconds % 86400);
@@ -53,7 +54,8 @@ cg_process cg_probe_process(void) {
     return process;
 }
 
-/* Containers on one folder may share a host name and a pid, so the time is part of the name. */
+/* Containers that share a folder may have the same host name and pid, so the name includes the
+ * time. */
 cg_file_name cg_own_file_name(void) {
     cg_process process = cg_probe_process();
     for (char *slash = process.host; (slash = strchr(slash, '/'));)

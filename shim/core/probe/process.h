@@ -16,7 +16,7 @@ typedef struct {
     char text[104];
 } cg_file_name;
 
-/* A new name, without a suffix, that no other process will choose for its file. */
+/* Returns a new file name, without a suffix, that no other process will choose. */
 cg_file_name cg_own_file_name(void);
 
 /* Appends the process's command line, quoted for a shell. Appends nothing and returns false if it

@@ -37,7 +37,7 @@ static cg_value element_at(cg_element element, const void *copy, int64_t index) 
     }
 }
 
-static void consider(cg_values *all, cg_value value) {
+static void add_value(cg_values *all, cg_value value) {
     uint64_t position = all->count++;
     if (all->kind == CG_LABELS && value == (cg_value)all->ignored)
         return;
@@ -70,7 +70,7 @@ cg_values cg_scan_values(const cg_operand *operand, const void *copy) {
     int64_t counters[CG_MAX_DIMS] = {0};
     int64_t index = 0;
     for (int dim = 0; dim >= 0;) {
-        consider(&all, element_at(operand->element, copy, index));
+        add_value(&all, element_at(operand->element, copy, index));
         for (dim = operand->dims - 1; dim >= 0 && ++counters[dim] == operand->sizes[dim]; dim--) {
             counters[dim] = 0;
             index -= (operand->sizes[dim] - 1) * operand->strides[dim];

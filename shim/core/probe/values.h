@@ -1,4 +1,4 @@
-/* What a host copy of an operand holds. */
+/* Finds the values that are out of range in a host copy of a kernel's operand. */
 #pragma once
 
 #include "core/pytorch/operands.h"

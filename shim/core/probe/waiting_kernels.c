@@ -14,10 +14,10 @@ static const char *const communication_parts[] = {
     NULL};
 /* clang-format on */
 
-/* Libraries write these with any capitals. */
+/* These match in any letter case, because libraries differ. */
 static const char *const communication_words[] = {"allreduce", "alltoall", NULL};
 
-/* Not in the middle of another word, as in "SmallReduce". */
+/* A match in the middle of another word does not count, as "allReduce" in "SmallReduce". */
 static bool has_word(const char *name, const char *word) {
     for (const char *at = name; (at = strcasestr(at, word)); at++) {
         bool follows_letter = at > name && (at[-1] | ' ') >= 'a' && (at[-1] | ' ') <= 'z';
@@ -32,7 +32,7 @@ bool cg_is_communication_kernel(const char *name) {
            cg_any(has_word, name, communication_words);
 }
 
-/* XLA's timer holds the stream with this, until the host has queued the work to be timed. */
+/* XLA's timer blocks the stream with this kernel until the host has queued the work to be timed. */
 bool cg_waits_for_host(const char *name) {
     return cg_contains(name, "DelayKernel");
 }

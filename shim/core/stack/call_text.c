@@ -15,7 +15,7 @@ static const char *skip_parentheses(const char *text) {
     return text;
 }
 
-/* Skips what may stand before a statement, and is not a part of it. */
+/* Skips the keywords and conditions before a statement, such as `else if (...)`. */
 static const char *skip_keywords(const char *text) {
     static const char *const keywords[] = {"if", "constexpr", "else",   "for",
                                            "do", "while",     "return", NULL};
@@ -31,7 +31,7 @@ static const char *skip_keywords(const char *text) {
     }
 }
 
-static const char *skip_shape(const char *text) {
+static const char *skip_launch_configuration(const char *text) {
     const char *end = strstr(text, ">>>");
     return end ? end : text + strlen(text);
 }
@@ -39,12 +39,12 @@ static const char *skip_shape(const char *text) {
 static const char *end_of_statement(const char *text) {
     while (*text && !strchr(";{}", *text) && (*text != ':' || text[1] == ':'))
         text = *text == '('                  ? skip_parentheses(text)
-               : cg_starts_with(text, "<<<") ? skip_shape(text)
+               : cg_starts_with(text, "<<<") ? skip_launch_configuration(text)
                                              : text + (*text == ':' ? 2 : 1);
     return text;
 }
 
-static cg_call_text squeeze_call(const char *start, const char *opening, const char *end) {
+static cg_call_text normalize_call(const char *start, const char *opening, const char *end) {
     cg_call_text call = {.is_launch = *opening == '<'};
     for (size_t length = 0; start < end && length + 1 < sizeof call.text; start++) {
         call.callee_length = start == opening ? length : call.callee_length;
@@ -66,7 +66,7 @@ cg_call_text cg_call_on_line(const cg_source *source, int line) {
         const char *end = end_of_statement(at);
         const char *opening = strstr(at, bracket);
         if (opening && opening > at && opening < end && *end != '{')
-            return squeeze_call(at, opening, end);
+            return normalize_call(at, opening, end);
         at = skip_keywords(end + (*end != '\0'));
     }
     return (cg_call_text){0};

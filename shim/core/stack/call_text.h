@@ -3,15 +3,15 @@
 
 #include "core/stack/source.h"
 
-/* Without white space. Empty if the line has no call. */
+/* A call's text without white space. It is empty if the line has no call. */
 typedef struct {
     char text[256];
-    size_t callee_length; /* what comes before the launch's shape, or else the arguments */
+    size_t callee_length; /* of the text before "<<<", or else before "(" */
     bool is_launch;
 } cg_call_text;
 
-/* The launch that starts on the line, or else the first call, without any `if (...)`, `else` or
- * label before it. */
+/* Returns the launch that starts on the line, or else the first call. Any `if (...)`, `else` or
+ * label before it is left out. */
 cg_call_text cg_call_on_line(const cg_source *source, int line);
 
 static inline bool cg_is_same_call(const cg_call_text *a, const cg_call_text *b) {
@@ -26,5 +26,5 @@ static inline bool cg_has_same_callee(const cg_call_text *a, const cg_call_text 
 /* Replaces comments with spaces. */
 void cg_blank_comments(const cg_source *source);
 
-/* Whether the line is #if, #else, #endif or one of their kind. */
+/* Whether the line is #if, #else, #endif or a similar directive. */
 bool cg_is_conditional_directive(const char *line);

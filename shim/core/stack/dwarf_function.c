@@ -5,7 +5,7 @@
 
 #define VISIT_TIMEOUT CG_SECOND
 
-/* DWARF 5 has these in place of GNU's extensions, and older headers lack them. */
+/* DWARF 5 replaces GNU's extensions with these constants, which older headers lack. */
 enum {
     TAG_CALL_SITE = 0x48,
     AT_CALL_RETURN_PC = 0x7d,
@@ -14,8 +14,8 @@ enum {
     AT_CALL_TAIL_CALL = 0x82,
 };
 
-static Dwarf_Attribute *either(const cg_dwarf *dwarf, Dwarf_Die *entry, unsigned name,
-                               unsigned older_name, Dwarf_Attribute *attribute) {
+static Dwarf_Attribute *find_attribute(const cg_dwarf *dwarf, Dwarf_Die *entry, unsigned name,
+                                       unsigned older_name, Dwarf_Attribute *attribute) {
     return dwarf->dwarf_attr(entry, name, attribute)
                ? attribute
                : dwarf->dwarf_attr(entry, older_name, attribute);
@@ -26,15 +26,16 @@ static cg_call_site read_call(const cg_dwarf *dwarf, Dwarf_Die *entry) {
     Dwarf_Attribute value;
     Dwarf_Addr address = 0;
     Dwarf_Die origin;
-    if (dwarf->dwarf_formaddr(either(dwarf, entry, AT_CALL_RETURN_PC, DW_AT_low_pc, &value),
+    if (dwarf->dwarf_formaddr(find_attribute(dwarf, entry, AT_CALL_RETURN_PC, DW_AT_low_pc, &value),
                               &address) == 0)
         call.address = address - 1;
     else if (dwarf->dwarf_formaddr(dwarf->dwarf_attr(entry, AT_CALL_PC, &value), &address) == 0)
         call.address = address;
     if (dwarf->dwarf_formref_die(
-            either(dwarf, entry, AT_CALL_ORIGIN, DW_AT_abstract_origin, &value), &origin))
+            find_attribute(dwarf, entry, AT_CALL_ORIGIN, DW_AT_abstract_origin, &value), &origin))
         call.callee = cg_dwarf_name(dwarf, &origin);
-    call.is_tail = either(dwarf, entry, AT_CALL_TAIL_CALL, DW_AT_GNU_tail_call, &value) != NULL;
+    call.is_tail =
+        find_attribute(dwarf, entry, AT_CALL_TAIL_CALL, DW_AT_GNU_tail_call, &value) != NULL;
     return call;
 }
 
@@ -91,7 +92,7 @@ static void visit_children(const cg_dwarf *dwarf, Dwarf_Die *parent,
         if (tag == DW_TAG_subprogram) {
             cg_arena scratch = {0};
             cg_function function = read_function(dwarf, &scratch, &child);
-            /* The linker leaves the copies of an inline function that it dropped at address 0. */
+            /* When the linker drops a duplicate of an inline function, its entry has address 0. */
             if (function.range_count && function.ranges[0].start)
                 visit(&function, context);
             cg_arena_free(&scratch);

@@ -1,5 +1,5 @@
-/* What the debug information says about a function's machine code. The names are libdw's, and last
- * until the module is closed. */
+/* Reads a function's address ranges, call sites and line table from the debug information. The
+ * names belong to libdw, and are valid until the module is closed. */
 #pragma once
 
 #include "core/stack/dwarf.h"
@@ -22,10 +22,10 @@ typedef struct {
     size_t call_count;
 } cg_function;
 
-/* The function that holds the address. All zero if there is none. */
+/* Returns the function that contains the address. The result is all zero if there is none. */
 cg_function cg_dwarf_function(cg_dwarf *dwarf, cg_arena *arena, uint64_t address);
 
-/* Visits each function that lists calls. Returns false if there was no time for all. */
+/* Visits each function that has call sites. Returns false if it timed out before the end. */
 bool cg_dwarf_visit_functions(cg_dwarf *dwarf,
                               void (*visit)(const cg_function *function, void *context),
                               void *context);
@@ -36,14 +36,16 @@ typedef struct {
     bool starts_statement;
 } cg_line_row;
 
-/* The line table's rows for one source file, in the unit that holds the address. */
+/* Returns the line table's rows for one source file, from the compilation unit that contains the
+ * address. */
 cg_line_row *cg_dwarf_rows(cg_dwarf *dwarf, cg_arena *arena, uint64_t address, const char *file,
                            size_t *count);
 
-/* The call that holds this instruction, or NULL. */
+/* Returns the call site of this instruction, or NULL. */
 const cg_call_site *cg_call_in(const cg_function *function, cg_range instruction);
 
-/* Whether this is the call that <<<...>>> makes first, with the launch's shape. */
+/* Whether this is the call that <<<...>>> makes first, to pass the launch's grid and block
+ * sizes. */
 static inline bool cg_configures_launch(const cg_call_site *call) {
     return call && cg_equal(call->callee, "__cudaPushCallConfiguration");
 }

@@ -42,16 +42,16 @@ static int by_address(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static int against_address(const void *key, const void *node) {
+static int compare_with_address(const void *key, const void *node) {
     uint64_t address = *(const uint64_t *)key;
     const cg_instruction *one = &((const cg_node *)node)->instruction;
     return address < one->address ? -1 : address - one->address >= one->size;
 }
 
 cg_node *cg_node_at(const cg_flow_graph *graph, uint64_t address) {
-    return graph->count
-               ? bsearch(&address, graph->nodes, graph->count, sizeof(cg_node), against_address)
-               : NULL;
+    return graph->count ? bsearch(&address, graph->nodes, graph->count, sizeof(cg_node),
+                                  compare_with_address)
+                        : NULL;
 }
 
 static void link_jump(const cg_flow_graph *graph, cg_node *node) {
@@ -64,7 +64,7 @@ static void link_jump(const cg_flow_graph *graph, cg_node *node) {
     node->target->jumps = node;
 }
 
-/* Padding is left out of the graph. */
+/* Links a node to the instruction that follows it. NOP padding is skipped. */
 static void link_next(const cg_flow_graph *graph, cg_node *node) {
     cg_flow flow = node->instruction.flow;
     if (flow == CG_FLOW_JUMP || flow == CG_FLOW_END ||

@@ -1,4 +1,4 @@
-/* A function's instructions, and which of them can run just before which. */
+/* The control-flow graph of a function, with one node for each instruction. */
 #pragma once
 
 #include "core/stack/dwarf_function.h"
@@ -6,13 +6,13 @@
 
 typedef struct cg_node {
     cg_instruction instruction;
-    struct cg_node *next, *target; /* what can run after it */
-    struct cg_node *previous;      /* the one whose `next` this is */
-    struct cg_node *jumps;         /* the first whose `target` this is */
-    struct cg_node *next_jump;     /* another with the same target */
+    struct cg_node *next, *target; /* its successors */
+    struct cg_node *previous;      /* the node whose `next` is this one */
+    struct cg_node *jumps;         /* the first node whose `target` is this one */
+    struct cg_node *next_jump;     /* the next node with the same `target` */
 } cg_node;
 
-/* In order of address. The targets of a jump table have no predecessors. */
+/* The nodes are sorted by address. The targets of a jump table have no predecessors. */
 typedef struct {
     cg_node *nodes;
     size_t count;
@@ -21,7 +21,7 @@ typedef struct {
 /* The graph is empty if the code cannot be decoded, or is over 1 MiB. */
 cg_flow_graph cg_build_flow_graph(cg_arena *arena, const cg_elf *elf, const cg_function *function);
 
-/* The instruction that holds this address, or NULL. */
+/* Returns the instruction that contains this address, or NULL. */
 cg_node *cg_node_at(const cg_flow_graph *graph, uint64_t address);
 
 static inline cg_node *cg_first_predecessor(const cg_node *node) {

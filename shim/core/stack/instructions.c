@@ -92,7 +92,7 @@ static void read_modrm(x86_reader *in) {
 
 static size_t immediate_size(const x86_reader *in, char letter) {
     size_t operand = in->is_16_bit && !in->is_64_bit ? 2 : 4;
-    /* Of this group, only TEST has one. */
+    /* In this opcode group, only TEST has an immediate operand. */
     if (in->map == 0 && (in->opcode == 0xf6 || in->opcode == 0xf7) && in->extension > 1)
         return 0;
     switch (letter | 0x20) {

@@ -15,10 +15,10 @@ typedef enum {
 typedef struct {
     uint64_t address;
     uint64_t target; /* of a branch or a jump */
-    size_t size;     /* 0 if the bytes are no instruction */
+    size_t size;     /* 0 if the bytes are not a valid instruction */
     cg_flow flow;
 } cg_instruction;
 
-/* The first instruction of `code`, which lies at `address`. `machine` is an ELF e_machine.
- * Any bytes are safe. */
+/* Decodes the first instruction of `code`, whose address is `address`. `machine` is an ELF
+ * e_machine. Invalid code is safe. */
 cg_instruction cg_decode_instruction(unsigned machine, cg_bytes code, uint64_t address);

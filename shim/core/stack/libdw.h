@@ -1,4 +1,4 @@
-/* What the readers of debug information share. */
+/* The libdw functions and state that the readers of debug information share. */
 #pragma once
 
 #include <dwarf.h>
@@ -41,16 +41,17 @@ struct cg_dwarf {
     Dwarf *debug;
     int descriptor;
     bool has_function;
-    Dwarf_Die unit, function; /* of the last address, since finding a function is slow */
+    Dwarf_Die unit, function; /* cached from the last address, because the search is slow */
 };
 
-/* Sets `unit` to the one that holds the address, and `function` if `has_function`. */
+/* Sets `unit` to the compilation unit that contains the address. If a function contains it, also
+ * sets `function` and `has_function`. */
 bool cg_dwarf_seek(cg_dwarf *dwarf, uint64_t address);
 
-/* The mangled name, or else the plain one, or NULL. */
+/* Returns the mangled name, or else the plain name, or NULL. */
 const char *cg_dwarf_name(const cg_dwarf *dwarf, Dwarf_Die *entry);
 
-/* The path of one of the current unit's files. */
+/* Returns the path of a source file of the current unit. */
 const char *cg_dwarf_path(cg_dwarf *dwarf, cg_arena *arena, const char *file);
 
 static inline bool cg_dwarf_may_hold_code(int tag) {

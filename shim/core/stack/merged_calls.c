@@ -1,6 +1,6 @@
-/* gcc marks where each statement starts. A call is a line's alone if every path to it passes that
- * line's mark. Where a statement was merged whole, the marks do not show it, and the source must.
- */
+/* gcc marks the start of each statement in the line table. A call belongs to one line only if every
+ * path to the call passes that line's mark. If a whole statement was merged with another, the marks
+ * do not show that, so the source text is compared too. */
 #include "core/stack/merged_calls.h"
 
 #include "core/stack/call_text.h"
@@ -9,7 +9,7 @@
 
 typedef struct {
     bool starts_known_line;
-    bool is_reached_otherwise; /* on a path that passes the start of no known line */
+    bool is_reached_otherwise; /* by a path that passes no known line's start */
     bool is_visited;
 } node_state;
 
@@ -26,10 +26,10 @@ typedef struct {
     cg_call_text call;
 
     node_state *states;
-    cg_node **pending;
-    size_t pending_count;
+    cg_node **worklist;
+    size_t worklist_count;
     cg_candidates known;
-    bool starts_at_join; /* one of the known lines does */
+    bool starts_at_join; /* one of the known lines starts where paths join */
 } analysis;
 
 static node_state *state_of(const analysis *all, const cg_node *node) {
@@ -44,7 +44,7 @@ static size_t frames_at(const analysis *all, uint64_t address, cg_frame frames[C
     return count;
 }
 
-/* The line of this address, in the site's function or in one that was inlined beside it. */
+/* Returns the source line of this address, at the same inlining depth as the site. */
 static cg_frame line_at(const analysis *all, uint64_t address) {
     cg_frame frames[CG_MAX_INLINED];
     size_t count = frames_at(all, address, frames);
@@ -61,7 +61,7 @@ static cg_node *node_of(const analysis *all, const cg_line_row *row) {
     return row->starts_statement ? cg_node_at(&all->graph, row->address) : NULL;
 }
 
-/* A statement may span several lines. */
+/* Returns the first line of the statement that contains this line. */
 static int statement_of(const analysis *all, int line) {
     int start = 0;
     for (const cg_line_row *row = all->rows; row < all->rows + all->row_count; row++)
@@ -96,9 +96,10 @@ static bool makes_its_own_call(const analysis *all, int statement) {
     return false;
 }
 
-/* A line that leads into the call was merged with it if it should make the same call, and makes
- * none. Away from a join it may be dead code instead, so there the whole text must match. */
-static void weigh_neighbour(analysis *all, cg_frame frame, bool is_at_join) {
+/* Adds a preceding line if it was merged with the call: its source makes the same call, but its
+ * machine code makes none. Where no paths join, the line may be dead code instead, so there the
+ * whole text of the call must match. */
+static void add_if_merged(analysis *all, cg_frame frame, bool is_at_join) {
     if (!cg_equal(frame.file, all->site->file) || !is_new(all, &frame))
         return;
     int statement = statement_of(all, frame.line);
@@ -108,23 +109,23 @@ static void weigh_neighbour(analysis *all, cg_frame frame, bool is_at_join) {
         cg_add_candidate(&all->known, line_in_file(all, statement));
 }
 
-static void weigh_statements_at(analysis *all, const cg_node *node, bool is_at_join) {
+static void add_merged_statements_at(analysis *all, const cg_node *node, bool is_at_join) {
     for (const cg_line_row *row = all->rows; row < all->rows + all->row_count; row++)
         if (row->starts_statement && row->address == node->instruction.address)
-            weigh_neighbour(all, line_in_file(all, row->line), is_at_join);
+            add_if_merged(all, line_in_file(all, row->line), is_at_join);
 }
 
-static void weigh_neighbours(analysis *all, const cg_node *start) {
+static void add_merged_neighbours(analysis *all, const cg_node *start) {
     all->starts_at_join |= cg_is_join(start);
-    weigh_statements_at(all, start, cg_is_join(start));
+    add_merged_statements_at(all, start, cg_is_join(start));
     for (const cg_node *before = cg_first_predecessor(start); before;
          before = cg_next_predecessor(start, before)) {
-        weigh_statements_at(all, before, cg_is_join(start));
-        weigh_neighbour(all, line_at(all, before->instruction.address), cg_is_join(start));
+        add_merged_statements_at(all, before, cg_is_join(start));
+        add_if_merged(all, line_at(all, before->instruction.address), cg_is_join(start));
     }
 }
 
-/* What follows a call such as exit() is unrelated code, which is reached only by jumps. */
+/* The code after a call such as exit() is unrelated to it, and is reached only by jumps. */
 static bool may_not_return(const analysis *all, const cg_node *node) {
     const cg_instruction *one = &node->instruction;
     return one->flow == CG_FLOW_CALL && node->next && node->next->jumps &&
@@ -150,22 +151,23 @@ static void reach(analysis *all, cg_node *node) {
         state_of(all, node)->is_reached_otherwise)
         return;
     state_of(all, node)->is_reached_otherwise = true;
-    all->pending[all->pending_count++] = node;
+    all->worklist[all->worklist_count++] = node;
 }
 
 static void mark_other_paths(analysis *all) {
     for (cg_node *node = all->graph.nodes; node < all->graph.nodes + all->graph.count; node++)
         if (!cg_first_predecessor(node))
             reach(all, node);
-    while (all->pending_count) {
-        const cg_node *node = all->pending[--all->pending_count];
+    while (all->worklist_count) {
+        const cg_node *node = all->worklist[--all->worklist_count];
         reach(all, node->target);
         if (!may_not_return(all, node))
             reach(all, node->next);
     }
 }
 
-/* Whether a path from a known line comes in here too. Otherwise a mark has only been lost. */
+/* Whether a path from a known line also enters this node. If none does, a statement's mark was lost
+ * and nothing was merged. */
 static bool joins_known_line(const analysis *all, const cg_node *node) {
     for (const cg_node *before = cg_first_predecessor(node); before;
          before = cg_next_predecessor(node, before))
@@ -176,7 +178,7 @@ static bool joins_known_line(const analysis *all, const cg_node *node) {
 
 static void visit(analysis *all, cg_node *node) {
     if (!state_of(all, node)->is_visited)
-        all->pending[all->pending_count++] = node;
+        all->worklist[all->worklist_count++] = node;
     state_of(all, node)->is_visited = true;
 }
 
@@ -185,7 +187,7 @@ static void visit_predecessors(analysis *all, const cg_node *node) {
     for (cg_node *before = cg_first_predecessor(node); before;
          before = cg_next_predecessor(node, before)) {
         if (may_not_return(all, before)) {
-            weigh_neighbour(all, line_at(all, before->instruction.address), true);
+            add_if_merged(all, line_at(all, before->instruction.address), true);
             continue;
         }
         cg_frame frame = is_merge && state_of(all, before)->is_reached_otherwise
@@ -203,10 +205,10 @@ static void follow_paths(analysis *all, cg_node *call) {
     mark_known_lines(all);
     mark_other_paths(all);
     visit(all, call);
-    while (all->pending_count) {
-        const cg_node *node = all->pending[--all->pending_count];
+    while (all->worklist_count) {
+        const cg_node *node = all->worklist[--all->worklist_count];
         if (state_of(all, node)->starts_known_line)
-            weigh_neighbours(all, node);
+            add_merged_neighbours(all, node);
         else
             visit_predecessors(all, node);
     }
@@ -228,17 +230,17 @@ static void analyse(analysis *all) {
     if (!call)
         return;
     all->states = cg_arena_alloc(all->arena, all->graph.count * sizeof *all->states);
-    all->pending = (cg_node **)cg_arena_alloc(all->arena, all->graph.count * sizeof(cg_node *));
+    all->worklist = (cg_node **)cg_arena_alloc(all->arena, all->graph.count * sizeof(cg_node *));
     all->rows =
         cg_dwarf_rows(all->module.dwarf, all->arena, site->offset, site->file, &all->row_count);
-    if (!all->states || !all->pending || !all->rows)
+    if (!all->states || !all->worklist || !all->rows)
         return;
     find_depth(all);
     all->source = cg_read_source(all->arena, site->file);
     cg_blank_comments(&all->source);
     all->call = cg_call_on_line(&all->source, statement_of(all, site->line));
 
-    /* A line that joins may itself have been joined by others. */
+    /* A line that was added may itself have been merged with others, so this repeats. */
     size_t known;
     do {
         known = all->known.count;

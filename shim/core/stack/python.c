@@ -20,9 +20,10 @@ typedef struct {
     bool failed;
 } reader;
 
-/* A thread's own frames stay put while it is in the shim, so they are read directly, but only once
- * a checked walk has shown that the layout fits this build. */
-static CG_READ_MOSTLY atomic_bool layout_proven;
+/* A thread's own frames do not change while it is in the shim, so they can be read directly. That
+ * is done only after one walk with checked reads has shown that the layout fits this
+ * interpreter. */
+static CG_READ_MOSTLY atomic_bool layout_verified;
 
 static bool read_bytes(reader *from, uintptr_t address, void *out, size_t size) {
     if (from->direct && !from->failed && address > 4096)
@@ -32,7 +33,7 @@ static bool read_bytes(reader *from, uintptr_t address, void *out, size_t size) 
     return !from->failed;
 }
 
-/* Little-endian, so a narrow field can be read into a wide zero. */
+/* Both platforms are little-endian, so a narrow field can be read into a zeroed 64-bit value. */
 static uint64_t read_field(reader *from, uintptr_t address, size_t size) {
     uint64_t value = 0;
     return read_bytes(from, address, &value, size) ? value : 0;
@@ -171,7 +172,8 @@ const void *cg_python_address(void) {
 
 uint64_t cg_python_key(const void **thread_state) {
     if (own_generation != atomic_load_explicit(&cg_unload_generation, memory_order_relaxed) ||
-        !atomic_load_explicit(&layout_proven, memory_order_relaxed) || !own_python.is_initialized())
+        !atomic_load_explicit(&layout_verified, memory_order_relaxed) ||
+        !own_python.is_initialized())
         return 0;
     *thread_state = own_python.this_thread();
     return *thread_state ? cg_key_of_own_frames(&own_python, *thread_state) : 0;
@@ -182,10 +184,10 @@ cg_stack cg_python_stack(cg_arena *arena) {
     void *thread = python ? python->this_thread() : NULL;
     if (!thread)
         return (cg_stack){0};
-    reader from = {python, arena, .direct = layout_proven};
+    reader from = {python, arena, .direct = layout_verified};
     cg_stack stack = read_stack(&from, (uintptr_t)thread);
     if (!from.failed && stack.count && stack.frames[0].file && stack.frames[0].line)
-        layout_proven = true;
+        layout_verified = true;
     return stack;
 }
 

@@ -1,30 +1,31 @@
-/* Python stacks, read without the GIL or any other lock. Frames are copied into the arena,
- * innermost first. The stack is empty if the interpreter is absent, unknown or shutting down. */
+/* Reads Python stacks without the GIL or any other lock. Frames are copied into the arena,
+ * innermost first. A stack is empty if the interpreter is absent, unknown or shutting down. */
 #pragma once
 
 #include "core/report/finding.h"
 
-/* The calling thread's stack. */
+/* Returns the calling thread's stack. */
 cg_stack cg_python_stack(cg_arena *arena);
 
-/* The stack of the one other thread that waits in PyTorch's backward(). Empty if there are
- * several, since nothing tells whose work the calling thread is doing. */
+/* Returns the stack of the other thread that waits in PyTorch's backward(). It is empty if several
+ * threads wait, because the calling thread could be working for any of them. */
 cg_stack cg_python_stack_in_backward(cg_arena *arena);
 
-/* The stacks of the threads that are inside the threading module, as when they join a thread or
- * wait for a future. Returns how many, newest thread first. Past `capacity`, the oldest takes the
- * last place. */
+/* Gets the stacks of the threads that are inside the threading module, as when they join a thread
+ * or wait for a future. The newest thread comes first. If there are more than `capacity`, the last
+ * entry is the oldest thread. Returns the number of stacks. */
 size_t cg_python_stacks_in_wait(cg_arena *arena, cg_stack *stacks, size_t capacity);
 
-/* Equal stacks have equal keys, which are far cheaper than the stacks. */
+/* A key is a hash of a stack. It is much cheaper to compute than the stack itself. */
 
-/* The calling thread's key, and its thread state. It takes no lock and makes no system call, so it
- * gives 0 until cg_python_stack has found the interpreter for this thread. So does an empty stack.
- */
+/* Returns the calling thread's key, and sets its thread state. It takes no lock and makes no system
+ * call. Returns 0 if the stack is empty, or if cg_python_stack has not yet found the interpreter on
+ * this thread. */
 uint64_t cg_python_key(const void **thread_state);
 
-/* The key of another thread, which may be gone, if that waits in backward(). Otherwise 0. */
+/* Returns the key of another thread if that thread waits in backward(), and otherwise 0. It is safe
+ * if the thread has ended. */
 uint64_t cg_python_key_in_backward(const void *thread_state);
 
-/* An address inside the interpreter, or NULL. */
+/* Returns an address inside the interpreter's module, or NULL. */
 const void *cg_python_address(void);

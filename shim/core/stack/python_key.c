@@ -1,5 +1,6 @@
-/* A frame's instruction pointer names its code and its line, but a new code object may take the
- * address of a freed one. So the key also covers what tells the two apart. */
+/* A frame's instruction pointer identifies its code and its line, but a new code object may reuse
+ * the address of a freed one. So the key also includes the code's version or a hash of its
+ * content. */
 #include "core/stack/python_key.h"
 
 #define VERSION_AFTER_FIRST_LINE 24 /* co_version, a serial number that 3.12 added */
@@ -21,7 +22,8 @@ static inline uint64_t number_at(const char *address) {
     return number;
 }
 
-/* Strings and bytes have their size in the same place, and 8 bytes or more before their data. */
+/* A str and a bytes object store their size at the same offset. Both have a header of at least 8
+ * bytes, so the last word can be read even if the data is shorter. */
 static uint64_t digest(const cg_python_layout *layout, const char *object, size_t data_offset) {
     size_t size = word_at(object + layout->object_size);
     const char *start = object + data_offset;
@@ -32,7 +34,7 @@ static uint64_t digest(const cg_python_layout *layout, const char *object, size_
     return sum + size;
 }
 
-static uint64_t content_of(const cg_python_layout *layout, const char *code) {
+static uint64_t hash_code_content(const cg_python_layout *layout, const char *code) {
     const char *file = pointer_at(code + layout->code_file);
     /* The characters follow a longer header if they are not ASCII, and are elsewhere if the string
      * is of a subclass. */
@@ -48,7 +50,7 @@ static uint64_t key_by_content(const cg_python_layout *layout, const char *frame
     for (size_t i = 0; frame && i < CG_MAX_PYTHON_FRAMES; i++) {
         const char *code = pointer_at(frame + layout->frame_code);
         key = cg_mix(key, (uintptr_t)code ^ number_at(frame + layout->frame_instruction) << 32);
-        key += content_of(layout, code);
+        key += hash_code_content(layout, code);
         frame = pointer_at(frame + layout->frame_previous);
     }
     return key;

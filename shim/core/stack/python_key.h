@@ -1,7 +1,8 @@
-/* The key of the calling thread's Python stack, in a few nanoseconds for each frame. */
+/* Hashes the calling thread's Python stack, in a few nanoseconds for each frame. */
 #pragma once
 
 #include "core/stack/python_layout.h"
 
-/* Reads unchecked, so the layout must have been proved. Returns 0 if there are no frames. */
+/* Its reads are not checked, so the layout must have been verified. Returns 0 if there are no
+ * frames. */
 uint64_t cg_key_of_own_frames(const cg_python *python, const void *thread_state);

@@ -16,8 +16,9 @@ static const cg_python_layout fixed_layouts[] = {
     {12,  56, 0,   8,  0,  56,  70, 112, 120, 68, 136, 192, 16, 40, 2},
 };
 
-/* From 3.13, _PyRuntime starts with a table of offsets for debuggers. These rows say where each
- * offset stands in that table. The "object" one is that of PyObject's type. */
+/* From 3.13, _PyRuntime starts with a table of offsets for debuggers. These rows give the position
+ * of each offset in that table. The `object_size` column is the position of PyObject's type
+ * offset. */
 static const cg_python_layout debug_offset_positions[] = {
     {13,  184, 0,  232, 240, 248, 264,  280, 288, 312, 304, 344,  360, 560, 0},
     {14,  208, 0,  256, 264, 272, 288,  320, 328, 352, 344, 384,  408, 640, 0,  304, 392},

@@ -21,7 +21,8 @@ typedef struct {
 
 #define CG_THREAD_NEXT_OFFSET 8
 #define CG_MAX_PYTHON_FRAMES 100
-/* From 3.12, frames of such owners mark an entry from C, and run no code of the job's. */
+/* From 3.12, a frame whose owner is this value or higher marks an entry from C, and runs none of
+ * the job's code. */
 #define CG_FIRST_INTERNAL_OWNER 3
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
 /* Whether the process holds a Python interpreter, of any version. */
 bool cg_is_python_process(void);
 
-/* 12 for Python 3.12, or 0. */
+/* Returns 12 for Python 3.12, or 0 if there is no Python 3. */
 int cg_python_minor_version(void);
 
 /* Returns false if there is no interpreter, or its version is unknown. */

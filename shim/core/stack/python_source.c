@@ -8,11 +8,11 @@
 
 typedef struct {
     int depth;         /* in brackets */
-    const char *quote; /* that ends the string that is open */
+    const char *quote; /* the closing quote of the current string, or NULL */
     cg_buffer code;
 } lexer;
 
-/* Returns whether the statement goes on in the next line. */
+/* Returns whether the statement continues on the next line. */
 static bool read_line(lexer *in, const char *at) {
     static const char *const quotes[] = {"\"\"\"", "'''", "\"", "'"};
     while (*at && (in->quote || *at != '#')) {

@@ -4,7 +4,7 @@
 #include "core/stack/source.h"
 
 typedef struct {
-    int line;         /* its first */
+    int line;         /* the line where it starts */
     const char *code; /* on one line, without comments or the contents of strings */
 } cg_python_statement;
 
@@ -13,8 +13,8 @@ typedef struct {
     size_t count;
 } cg_python_body;
 
-/* The body of the function of this name that holds the line, or that the line is a decorator of.
- * A docstring is left out. It is empty if there is no such function. */
+/* Returns the body of the named function that contains this line, or whose decorator is on this
+ * line. The docstring is left out. The body is empty if there is no such function. */
 cg_python_body cg_read_python_body(cg_arena *arena, const char *file, int line, const char *name);
 
 /* Whether the statement assigns to this name, or calls a function or method of this name. */

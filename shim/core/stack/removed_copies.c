@@ -19,7 +19,8 @@ static bool is_outside_body(const char *line) {
     return *line == '{' || *line == '}' || *line == '_' || isalpha((unsigned char)*line);
 }
 
-/* The indented lines around this one. A whole class may count as one body, which is safe. */
+/* Estimates the function body as the indented lines around this one. A whole class may count as one
+ * body, which is safe. */
 static line_span body_around(const cg_source *source, int line) {
     line_span body = {line, line};
     if (is_outside_body(cg_line_of(source, line)))
@@ -41,7 +42,7 @@ static bool is_copy_of_another(const cg_compiled_source *file, line_span body,
     return false;
 }
 
-/* Beyond an #if, a line with no code was more likely never compiled. */
+/* The search stops at an #if, because a line without code beyond it was probably never compiled. */
 static void search(const cg_compiled_source *file, cg_frame site, bool is_at_join, int step,
                    cg_candidates *lines) {
     const cg_source *source = &file->source;

@@ -1,5 +1,5 @@
-/* gcc keeps one of several blocks or functions that compile to the same code. The others leave no
- * trace in the binary, so they are looked for in the source. */
+/* If several blocks or functions compile to the same code, gcc keeps only one. The binary has no
+ * record of the others, so this file searches the source for them. */
 #pragma once
 
 #include "core/stack/candidates.h"
@@ -12,7 +12,7 @@ typedef struct {
     size_t row_count;
 } cg_compiled_source;
 
-/* Adds the lines that have no code, and make the same call as the statement that starts at `site`.
- * Where several paths lead to that statement, a call of the same function is enough. */
+/* Adds the lines that have no machine code and that make the same call as the statement at `site`.
+ * If several paths lead to that statement, the arguments need not match. */
 void cg_add_removed_copies(const cg_compiled_source *file, cg_frame site, bool is_at_join,
                            cg_candidates *lines);

@@ -10,7 +10,8 @@
 #define MAX_LINE_LENGTH 200
 #define MAX_FILE_SIZE (16 << 20)
 
-/* Read, not mapped: an editor may truncate the file meanwhile. Returns the length, or -1. */
+/* Returns the line's length, or -1. The file is not mapped, because an editor may truncate it,
+ * which would raise SIGBUS. */
 static int read_line(int descriptor, int line, char text[MAX_LINE_LENGTH]) {
     char block[4096];
     int length = 0;

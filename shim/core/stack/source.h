@@ -1,10 +1,10 @@
-/* Quotes the user's source. */
+/* Reads the user's source files. */
 #pragma once
 
 #include "core/base/arena.h"
 
-/* The text of a line, cut to 200 bytes, or NULL if the file has no such line. A relative path is
- * taken from the folder that the process started in. Files over 16 MiB are not read. */
+/* Returns the text of a line, cut to 200 bytes, or NULL if the file has no such line. A relative
+ * path starts at the folder that the process started in. Files over 16 MiB are not read. */
 const char *cg_source_line(cg_arena *arena, const char *file, int line);
 
 typedef struct {
@@ -12,10 +12,11 @@ typedef struct {
     int count;
 } cg_source;
 
-/* The whole file, found in the same way. It is empty if the file cannot be read. */
+/* Reads a whole file, with the same rules for its path and size. The result is empty if the file
+ * cannot be read. */
 cg_source cg_read_source(cg_arena *arena, const char *file);
 
-/* Counts from 1, and gives "" for a line that is not there. */
+/* Lines count from 1. Returns "" for a line that does not exist. */
 static inline const char *cg_line_of(const cg_source *source, int line) {
     return line >= 1 && line <= source->count ? source->lines[line - 1] : "";
 }

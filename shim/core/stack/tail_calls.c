@@ -116,7 +116,7 @@ cg_tail_calls cg_find_jumps_to_stub(cg_arena *arena, const cg_frame *stub, const
     if (cg_open_debug_module(stub->module, &module) &&
         may_have_jumped(&state, module.dwarf, caller)) {
         found = find_jumps(arena, &state, &module, caller);
-        /* Other modules can jump to a library's kernel. */
+        /* If the kernel is in a library, the jump may have come from another module. */
         found.is_complete &= state.called || cg_elf_named_content(&module.elf, ".interp").data;
     }
     cg_close_debug_module(&module);

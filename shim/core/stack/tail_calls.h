@@ -1,5 +1,5 @@
-/* A call that ends a function is compiled as a jump, so that function is not on the stack. This
- * finds it among the tail calls that the debug information lists. */
+/* A call that ends a function may be compiled as a jump, and then that function is not on the
+ * stack. This file finds the function among the tail calls in the debug information. */
 #pragma once
 
 #include "core/stack/candidates.h"
@@ -10,11 +10,11 @@ typedef struct {
     bool is_complete; /* no other code can have made the jump */
 } cg_tail_calls;
 
-/* The jumps that may lie between `stub`, a launch stub's frame with a file, and the frame after it
- * on the stack. There are none if that frame made the launch itself. */
+/* Finds the tail calls that may have happened between `caller` and `stub`. `stub` is the frame of a
+ * launch stub, and has a file. There are none if `caller` made the launch itself. */
 cg_tail_calls cg_find_jumps_to_stub(cg_arena *arena, const cg_frame *stub, const cg_frame *caller,
                                     const char *kernel);
 
-/* The jumps to a CUDA function that seems to have been called by the C++ library. Only for a call
- * that this process made. */
+/* Finds the tail calls to a CUDA function whose caller on the stack is the C++ standard library.
+ * Use it only for a call that this process made. */
 cg_tail_calls cg_find_jumps_to_api(cg_arena *arena, const char *api, const cg_frame *caller);
