@@ -20,7 +20,7 @@ LAYERS = [
     ["tools/cudaguard/job"],
     ["tools/cudaguard/machine"],
     ["tools/cudaguard/binaries", "tools/cudaguard/formats", "tools/cudaguard/log"],
-    ["tools/cudaguard/findings"],
+    ["tools/cudaguard/archives", "tools/cudaguard/findings"],
     ["tools/cudaguard"],
     ["shim/hooks"],
     ["shim/launch"],

@@ -124,17 +124,17 @@ void cg_complete_stream(cg_stream_record *stream, uint64_t sequence) {
     if (!stream || stream == overflow_record)
         return;
     cg_stream_marks *marks = cg_marks_of(stream);
-    uint64_t closed = marks->closed;
-    if (closed >= sequence)
+    uint64_t completed = marks->completed;
+    if (completed >= sequence)
         return;
-    cg_raise_mark(&marks->closed, sequence);
-    if (marks->overdue > closed && marks->overdue <= sequence)
+    cg_raise_mark(&marks->completed, sequence);
+    if (marks->overdue > completed && marks->overdue <= sequence)
         cg_note_overdue_changed();
     if (stream->dependency_count)
         complete_dependencies(stream, sequence);
     uint64_t before_latest = stream->before_latest; /* read first, since it is written last */
     uint64_t latest = stream->latest;
-    if (latest <= closed || latest > sequence)
+    if (latest <= completed || latest > sequence)
         return;
     if (stream->waits_with_legacy)
         complete_implicit_dependencies(stream, before_latest);
@@ -156,7 +156,7 @@ static bool is_covered_by(const cg_stream_record *stream, const void *handle) {
 
 void cg_complete_context(const void *context, uint64_t sequence) {
     for (cg_stream_record *end = records + cg_stream_count, *one = records; one < end; one++)
-        if (cg_marks_of(one)->closed < sequence && is_covered_by(one, context))
+        if (cg_marks_of(one)->completed < sequence && is_covered_by(one, context))
             cg_complete_stream(one, sequence);
 }
 

@@ -30,13 +30,13 @@ typedef struct {
     uint32_t size;
 } cg_item_header;
 
-/* Tickets put launches and waits in order. Each mark is the ticket of the latest launch of its
- * kind, and counts only while it is above `closed`. */
+/* Sequence numbers put launches and waits in order. Each mark is the number of the latest launch
+ * of its kind, and counts only while it is above `completed`. */
 typedef struct {
-    _Atomic uint64_t closed;  /* all up to this one have been seen to finish */
-    _Atomic uint64_t skipped; /* has no record, by the user's choice */
-    _Atomic uint64_t dropped; /* has no record, for want of room */
-    _Atomic uint64_t overdue; /* was still running when its wait ran out */
+    _Atomic uint64_t completed; /* all up to this one have been seen to finish */
+    _Atomic uint64_t skipped;   /* has no record, by the user's choice */
+    _Atomic uint64_t dropped;   /* has no record, for want of room */
+    _Atomic uint64_t overdue;   /* was still running when its wait ran out */
     _Atomic cg_item overdue_site;
     _Atomic uint32_t overdue_time; /* seconds since 1970 */
 } cg_stream_marks;
@@ -72,7 +72,7 @@ typedef struct {
     int64_t exit_time; /* seconds since 1970 */
     char host[72], run[CG_RUN_ID_SIZE];
 
-    /* A tally, which a process with nothing to tell leaves, has only what is above. */
+    /* A process with nothing to report leaves only a summary, which is the fields above. */
     cg_item out;
     _Atomic cg_item last_thread;
     atomic_uint thread_count;

@@ -32,7 +32,7 @@ typedef struct {
 cg_pending_launch *cg_list_pending_launches(cg_journal_reader view, size_t *count);
 
 static inline bool cg_is_pending(const cg_stream_marks *stream, uint64_t sequence) {
-    return sequence > stream->closed;
+    return sequence > stream->completed;
 }
 
 bool cg_has_overdue(cg_journal_reader view);

@@ -126,7 +126,7 @@ static void create_journal(void) {
 }
 
 /* Other threads are using the header meanwhile. */
-static const char *copy_tally(void) {
+static const char *copy_summary(void) {
     static uint32_t words[CG_JOURNAL_SUMMARY_SIZE / sizeof(uint32_t)];
     const _Atomic uint32_t *live = cg_own_item(0);
     for (size_t i = 0; i < CG_COUNT(words); i++)
@@ -142,7 +142,7 @@ static bool keep_copy(size_t size) {
     has_copy = size > 0 && copy_path[0];
     return has_copy && cg_replace_private_file(
                            copy_path, partial_copy_path,
-                           size == CG_JOURNAL_SUMMARY_SIZE ? copy_tally() : cg_own_item(0), size);
+                           size == CG_JOURNAL_SUMMARY_SIZE ? copy_summary() : cg_own_item(0), size);
 }
 
 void cg_update_journal_copy(void) {

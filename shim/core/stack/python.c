@@ -5,6 +5,7 @@
 
 #include "core/base/safe_read.h"
 #include "core/loader/modules.h"
+#include "core/pytorch/autograd.h"
 #include "core/stack/python_key.h"
 #include "core/stack/python_layout.h"
 #include "core/stack/python_lines.h"
@@ -192,12 +193,10 @@ cg_stack cg_python_stack(cg_arena *arena) {
 }
 
 static bool waits_in_backward(const cg_python *python, uintptr_t thread) {
-    static const char *const entries[] = {"backward", "grad", "_engine_run_backward", NULL};
     cg_arena scratch = {0};
     cg_frame top;
     bool waits = read_frames(&(reader){python, &scratch, false, false}, thread, &top, 1) == 1 &&
-                 cg_contains(top.file, "torch/autograd/") &&
-                 cg_any(cg_equal, top.function, entries);
+                 cg_is_backward_entry(&top);
     cg_arena_free(&scratch);
     return waits;
 }
