@@ -62,8 +62,10 @@ static bool set_option(const cg_option *option, const char *value) {
         *option->flag = true;
     else if (option->text)
         *option->text = value;
+    else if (option->parse)
+        return option->parse(value);
     else
-        return option->parse ? option->parse(value) : set_setting(option->name, value);
+        return value && set_setting(option->name, value);
     return true;
 }
 

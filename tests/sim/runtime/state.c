@@ -35,7 +35,9 @@ static cudaError_t start_driver(void) {
 /* The runtime keeps one reference to each primary context. */
 static CUresult make_current(int gpu) {
     static _Atomic(CUcontext) retained[8];
-    CUcontext context = gpu >= 0 && gpu < 8 ? retained[gpu] : NULL;
+    if (gpu < 0 || gpu >= 8)
+        return CUDA_ERROR_INVALID_DEVICE;
+    CUcontext context = retained[gpu];
     CUresult status = context ? CUDA_SUCCESS : DRIVER(cuDevicePrimaryCtxRetain)(&context, gpu);
     if (status != CUDA_SUCCESS)
         return status;

@@ -101,7 +101,7 @@ int cg_stream_as_file(cg_stream *stream) {
     if (!stream->is_seekable)
         copy_to_temporary_file(stream);
     stream->has_ended = true;
-    if (!stream->problem[0] && lseek(stream->descriptor, 0, SEEK_SET) != 0)
+    if (stream->is_seekable && lseek(stream->descriptor, 0, SEEK_SET) != 0)
         cg_fail_stream(stream, "%s", strerror(errno));
     return stream->problem[0] ? -1 : stream->descriptor;
 }
