@@ -22,6 +22,7 @@ if(CUDAGUARD_COMMAND)
   require(ARCHIVE archive.h archive libarchive-dev libarchive-devel)
   require(JANSSON jansson.h jansson libjansson-dev jansson-devel)
   require(PCRE2 pcre2.h pcre2-8 libpcre2-dev pcre2-devel)
+  require(ZLIB zlib.h z zlib1g-dev zlib-devel)
 endif()
 
 if(missing_apt)
