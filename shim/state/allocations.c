@@ -37,8 +37,8 @@ typedef struct {
 atomic_bool cg_tracks_blocks, cg_missed_blocks;
 
 static cg_lock lock;
-static cg_pointer_map blocks = {.entry_size = sizeof(block), .most_slots = 1 << 18};
-static cg_pointer_map mappings = {.entry_size = sizeof(mapping), .most_slots = 1 << 18};
+static cg_pointer_map blocks = {.entry_size = sizeof(block), .max_slots = 1 << 18};
+static cg_pointer_map mappings = {.entry_size = sizeof(mapping), .max_slots = 1 << 18};
 static site sites[MAX_SITES];
 static atomic_bool has_cache;
 

@@ -16,7 +16,7 @@ typedef struct {
 } event;
 
 static cg_lock lock;
-static cg_pointer_map events = {.entry_size = sizeof(event), .most_slots = 1 << 15};
+static cg_pointer_map events = {.entry_size = sizeof(event), .max_slots = 1 << 15};
 
 void cg_before_event_record(cg_call *call) {
     if (!cg_tracks_streams())

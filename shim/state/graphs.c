@@ -35,7 +35,7 @@ static capture captures[MAX_CAPTURES];
 static uint64_t evicted_capture; /* the newest that lost its record; ids only rise */
 static content contents[MAX_CONTENTS];
 static uint32_t content_count = CG_UNKNOWN_GRAPH + 1;
-static cg_pointer_map graphs = {.entry_size = sizeof(graph), .most_slots = 1 << 15};
+static cg_pointer_map graphs = {.entry_size = sizeof(graph), .max_slots = 1 << 15};
 
 uint64_t cg_capture_id(const cg_driver *driver, void *stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;

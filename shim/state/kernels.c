@@ -26,7 +26,7 @@ typedef struct {
 } entry;
 
 static cg_lock lock;
-static cg_pointer_map entries = {.entry_size = sizeof(entry), .most_slots = MAX_HANDLE_SLOTS};
+static cg_pointer_map entries = {.entry_size = sizeof(entry), .max_slots = MAX_HANDLE_SLOTS};
 static cg_kernel *by_name[NAME_BUCKETS];
 static size_t name_bytes;
 static unsigned unloads = 1;

@@ -62,7 +62,7 @@ TEST(what_was_not_counted_is_not_put_on_others) {
 
 TEST(the_map_keeps_what_was_not_removed) {
     static char keys[700];
-    cg_pointer_map map = {.entry_size = sizeof(void *), .most_slots = 1024};
+    cg_pointer_map map = {.entry_size = sizeof(void *), .max_slots = 1024};
     for (size_t i = 0; i < sizeof keys; i++)
         assert_non_null(cg_map_put(&map, &keys[i]));
     for (size_t i = 0; i < sizeof keys; i += 3)

@@ -10,7 +10,7 @@ static bool grow_if_needed(cg_pointer_map *map) {
     cg_pointer_map grown = *map;
     grown.slot_count = map->slot_count ? map->slot_count * 2 : FIRST_SLOT_COUNT;
     grown.slots =
-        grown.slot_count <= map->most_slots ? calloc(grown.slot_count, map->entry_size) : NULL;
+        grown.slot_count <= map->max_slots ? calloc(grown.slot_count, map->entry_size) : NULL;
     if (!grown.slots)
         return false;
     for (size_t i = 0; i < map->slot_count; i++)

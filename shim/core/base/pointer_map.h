@@ -7,7 +7,7 @@
 
 typedef struct {
     size_t entry_size;
-    size_t most_slots; /* a power of two; three quarters of them can be used */
+    size_t max_slots; /* a power of two; three quarters of them can be used */
     char *slots;
     size_t slot_count, count;
 } cg_pointer_map;
@@ -44,5 +44,5 @@ void cg_map_clear(cg_pointer_map *map);
 
 /* Empties a table that may be half written, without touching its memory. */
 static inline void cg_map_abandon(cg_pointer_map *map) {
-    *map = (cg_pointer_map){map->entry_size, map->most_slots};
+    *map = (cg_pointer_map){map->entry_size, map->max_slots};
 }

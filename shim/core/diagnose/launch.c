@@ -65,12 +65,12 @@ static bool check_shared_memory(const cg_facts *facts, cg_finding *finding) {
     const cg_gpu *gpu = &facts->gpu;
     size_t dynamic = facts->shape.shared_bytes;
     size_t bytes = dynamic + (size_t)facts->kernel_limits.static_shared;
-    int most = gpu->max_shared_opt_in > gpu->max_shared ? gpu->max_shared_opt_in : gpu->max_shared;
+    int limit = gpu->max_shared_opt_in > gpu->max_shared ? gpu->max_shared_opt_in : gpu->max_shared;
     int granted = facts->kernel_limits.max_dynamic_shared;
-    if (most && bytes > (size_t)most) {
-        set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, bytes, most);
+    if (limit && bytes > (size_t)limit) {
+        set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, bytes, limit);
         cg_set_headline(finding, "%zu bytes of shared memory in a block; this GPU allows %d", bytes,
-                        most);
+                        limit);
         cg_add_fix(finding, "Use smaller tiles or fewer stages.");
     } else if (granted && dynamic > (size_t)granted) {
         set_broken_limit(finding, CG_CAUSE_LAUNCH_RESOURCES, dynamic, granted);
