@@ -35,13 +35,13 @@ static cudaError_t start_driver(void) {
 /* The runtime keeps one reference to each primary context. */
 static CUresult make_current(int gpu) {
     static _Atomic(CUcontext) retained[8];
-    if (gpu < 0 || gpu >= 8)
-        return CUDA_ERROR_INVALID_DEVICE;
-    CUcontext context = retained[gpu];
+    _Atomic(CUcontext) unknown_gpu = NULL; /* the driver is the one that refuses it */
+    _Atomic(CUcontext) *slot = gpu >= 0 && gpu < 8 ? &retained[gpu] : &unknown_gpu;
+    CUcontext context = *slot;
     CUresult status = context ? CUDA_SUCCESS : DRIVER(cuDevicePrimaryCtxRetain)(&context, gpu);
     if (status != CUDA_SUCCESS)
         return status;
-    retained[gpu] = context;
+    *slot = context;
     return DRIVER(cuCtxSetCurrent)(context);
 }
 
