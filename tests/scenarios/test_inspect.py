@@ -363,12 +363,12 @@ def test_every_released_cause_is_in_the_catalogue():
     ).read_text().split()
 
 
-def test_every_cause_in_the_source_is_in_the_catalogue():
+def test_the_source_gives_every_cause_in_the_catalogue_and_no_other():
     files = [*ROOT.glob("shim/**/*.c"), *ROOT.glob("tools/cudaguard/**/*.[cd]*")]
     source = "".join(path.read_text() for path in files)
-    families = "|".join({one["cause"].split(".")[0] for one in catalogue()})
-    used = set(re.findall(rf'"((?:{families})\.[a-z-]{{2,}})"', source))
-    assert len(used) > 25 and used <= {one["cause"] for one in catalogue()}
+    used = set(re.findall(r"\bCG_CAUSE_(\w+)", source)) - {"LIMIT"}
+    listed = {re.sub(r"[.-]", "_", one["cause"]).upper() for one in catalogue()}
+    assert len(used) > 25 and used == listed
     assert "TORCH_USE_CUDA_DSA" not in source + json.dumps(catalogue())
 
 
