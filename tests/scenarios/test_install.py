@@ -109,9 +109,15 @@ def test_the_wheel_and_the_tarball(download, tmp_path):
 def test_the_wheel_and_the_tarball_for_aarch64(download, tmp_path):
     sysroot = next(download("glibc-2.17-aarch64").glob("*/sysroot"))
     check(ROOT / "tools/package", "--arch", "aarch64", tmp_path / "dist")
-    prefix = tmp_path / "installed"
-    foreign = ["--platform", "manylinux2014_aarch64", "--only-binary", ":all:", "--target", prefix]
-    check(sys.executable, "-m", "pip", "install", "--no-index", *foreign, *tmp_path.glob("*/*.whl"))
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    # pip takes another platform's wheel only with --target, which leaves out the folder lib.
+    foreign = ["--platform", "manylinux2014_aarch64", "--only-binary", ":all:"]
+    target = ["--target", tmp_path / "target"]
+    check(sys.executable, "-m", "pip", "install", "--no-index", *foreign, *target, wheel)
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "wheel")
+    (prefix,) = tmp_path.glob("wheel/*.data/data")
+    (prefix.parent / "scripts").rename(prefix / "bin")
     assert_needs_only_glibc(prefix)
 
     prefix = unpack_tarball(tmp_path / "dist", tmp_path / "unpacked")
