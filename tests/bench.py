@@ -114,9 +114,8 @@ def calls():
     modes = ("sync", "trace", "off")
     names = ["cudaGetLastError", "cudaSetDevice", "cudaMemsetAsync", "cudaStreamQuery"]
     for name in [*names, "cudaEventRecord", "cudaMalloc+cudaFree", "launch"]:
-        plain, *guarded = side_by_side(
-            way(TIMING, name, guard=None), *(way(TIMING, name, CUDAGUARD_MODE=one) for one in modes)
-        )
+        ways = [way(TIMING, name, CUDAGUARD_MODE=one) for one in modes]
+        plain, *guarded = side_by_side(way(TIMING, name, guard=None), *ways, runs=51)
         added = (f"{mode} {time - plain:+.1f}" for mode, time in zip(modes, guarded, strict=True))
         print(f"{name}: unguarded {plain:.1f} ns; {', '.join(added)}")
 
