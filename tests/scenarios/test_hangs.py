@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, await_truth, cudaguard, marked, place, run, start, story
+from harness import COMMAND, PROGRAMS, await_truth, cudaguard, marked, place, run, start, story
 
 pytestmark = pytest.mark.sanitized
 
@@ -101,6 +101,18 @@ def test_ranks_that_are_stuck_in_one_place_fold():
     result = cudaguard("run", "--timeout", 4, "sh", "-c", ranks, **IMPATIENT)
     assert [process["rank"] for process in result.error["processes"]] == [0, 1, 2]
     assert "(ranks 0-2)" in result.stderr
+
+
+def test_a_rank_that_ends_just_after_its_launcher_is_reported(tmp_path):
+    launcher = f"""
+        {STUCK} kernel & rank=$!
+        until {COMMAND} attach $rank | grep -q launch.hang; do sleep 0.1; done
+        (sleep 0.3; kill -9 $rank) & exit 1
+    """
+    result = cudaguard("run", "--out", tmp_path, "sh", "-c", launcher, **IMPATIENT)
+    assert_is_the_hang(story(tmp_path))
+    assert result.status == 1 and "error[launch.hang]" in result.stderr
+    assert not list(tmp_path.glob("*.journal"))
 
 
 def test_a_kernel_behind_another_is_not_blamed_alone():

@@ -156,6 +156,8 @@ static void read_results(job_outcome *outcome) {
 static void conclude(job_outcome *outcome) {
     const cg_run_context *run = outcome->run;
     cg_findings *merged = &outcome->summary.merged;
+    if (cg_job_failed(outcome->job))
+        cg_await_processes(run);
     read_results(outcome);
     for (size_t i = 0; i < outcome->stored.count; i++) {
         cg_resolve_held_errors(&outcome->held, &outcome->stored.files[i]);

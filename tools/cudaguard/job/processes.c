@@ -1,13 +1,30 @@
 #include "job/processes.h"
 
+#include "core/base/clock.h"
 #include "core/base/files.h"
 #include "job/crash.h"
+
+#define EXIT_WAIT (2 * CG_SECOND)
 
 typedef struct {
     const cg_job_result *job;
     const cg_summary *summary;
     cg_hangs *found;
 } stop_search;
+
+static void count_if_live(const cg_journal_copy *journal, void *count) {
+    *(size_t *)count += journal->is_live;
+}
+
+void cg_await_processes(const cg_run_context *run) {
+    for (uint64_t deadline = cg_now() + EXIT_WAIT; cg_now() < deadline;) {
+        size_t live = 0;
+        cg_visit_journals(run->folder, run->id, count_if_live, &live);
+        if (live == 0)
+            return;
+        cg_sleep(50 * CG_MILLISECOND);
+    }
+}
 
 static bool has_error_of(const cg_findings *findings, const cg_journal *journal) {
     for (size_t i = 0; i < findings->count; i++)

@@ -5,6 +5,10 @@
 #include "job/run_context.h"
 #include "job/summary.h"
 
+/* Waits a short time for the job's CUDA processes to end. A launcher such as mpirun kills its ranks
+ * and exits at once, and a rank that is still exiting would look as if it were running. */
+void cg_await_processes(const cg_run_context *run);
+
 /* Sets the summary's counts, and `error_is_missing` if a process had an error that is not among the
  * summary's findings. */
 void cg_count_processes(const cg_run_context *run, cg_summary *summary);
