@@ -6,12 +6,10 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "cmd/explain_cause.h"
+#include "cmd/explain_log.h"
 #include "cmd/output.h"
 #include "core/base/files.h"
-#include "core/diagnose/causes.h"
-#include "core/report/text.h"
-#include "log/conclude.h"
-#include "log/reader.h"
 
 static struct {
     bool json, list;
@@ -23,52 +21,6 @@ static const cg_option options[] = {
     {0},
 };
 
-static void write_text(cg_buffer *out, const cg_cause *cause) {
-    cg_text_style style = {.colour = cg_wants_colour(STDOUT_FILENO)};
-    cg_buffer_printf(out, "%s%s\n", out->length ? "\n" : "", cause->id);
-    cg_write_row(out, "means", cause->meaning, &style);
-    cg_write_row(out, "confirm", cause->confirm, &style);
-    cg_write_row(out, "fix", cause->fix, &style);
-}
-
-static int print_causes(const cg_cause *first, bool and_the_rest) {
-    cg_buffer out = {0};
-    json_t *causes = json_array();
-    for (const cg_cause *cause = first; cause->id && (and_the_rest || cause == first); cause++) {
-        if (!chosen.json) {
-            write_text(&out, cause);
-            continue;
-        }
-        json_t *entry = json_pack("{s:s, s:s, s:s, s:s}", "cause", cause->id, "meaning",
-                                  cause->meaning, "confirm", cause->confirm, "fix", cause->fix);
-        out.failed |= json_array_append_new(causes, entry) != 0;
-    }
-    if (chosen.json)
-        cg_put_findings_json(&out, &(cg_findings){0}, json_pack("{s:O}", "causes", causes));
-    json_decref(causes);
-    return cg_exit_status(false, cg_print_buffer(&out));
-}
-
-static int explain_log(const char *name, int descriptor) {
-    static cg_hits hits;
-    bool is_complete = cg_read_log(name, descriptor, &hits);
-    cg_findings findings = {0};
-    cg_conclude(&hits, &findings);
-    size_t errors = cg_count_errors(&findings);
-    cg_buffer out = {0};
-    if (chosen.json)
-        cg_put_findings_json(&out, &findings, json_object());
-    else
-        cg_write_findings(&out, &findings, true);
-    if (!chosen.json && !errors && is_complete)
-        cg_buffer_printf(&out, "%sNo CUDA failure was found in this log.\n",
-                         out.length ? "\n" : "");
-    bool printed = cg_print_buffer(&out);
-    cg_free_findings(&findings);
-    cg_arena_free(&hits.arena);
-    return cg_exit_status(errors > 0, printed && is_complete);
-}
-
 static int explain(char **operands) {
     const char *subject = operands[0];
     struct stat status;
@@ -77,25 +29,23 @@ static int explain(char **operands) {
         return CG_EXIT_COULD_NOT_WORK;
     }
     if (chosen.list)
-        return print_causes(cg_causes, true);
+        return cg_explain_all_causes(chosen.json);
     if (!subject && isatty(STDIN_FILENO)) {
         cg_print_error("explain needs a log or a cause. See cudaguard explain --help.");
         return CG_EXIT_COULD_NOT_WORK;
     }
     if (!subject || cg_equal(subject, "-"))
-        return explain_log("standard input", STDIN_FILENO);
+        return cg_explain_log("standard input", STDIN_FILENO, chosen.json);
     bool exists = stat(subject, &status) == 0;
-    if ((!exists || S_ISDIR(status.st_mode)) && cg_find_cause(subject))
-        return print_causes(cg_find_cause(subject), false);
+    if ((!exists || S_ISDIR(status.st_mode)) && cg_is_explained_name(subject))
+        return cg_explain_name(subject, chosen.json);
     int descriptor = exists && S_ISDIR(status.st_mode) ? -1 : open(subject, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
-        return explain_log(subject, descriptor);
+        return cg_explain_log(subject, descriptor, chosen.json);
+    if (!exists && errno == ENOENT)
+        return cg_explain_name(subject, chosen.json);
     if (exists && S_ISDIR(status.st_mode))
         cg_print_error("%s is a folder. Name one log in it.", subject);
-    else if (errno == ENOENT)
-        cg_print_error(
-            "there is no file and no cause \"%s\". For the causes: cudaguard explain --list",
-            subject);
     else
         cg_print_error("%s: %m", subject);
     return CG_EXIT_COULD_NOT_WORK;

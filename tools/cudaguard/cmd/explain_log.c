@@ -1,0 +1,26 @@
+#include "cmd/explain_log.h"
+
+#include "cmd/commands.h"
+#include "cmd/output.h"
+#include "log/conclude.h"
+#include "log/reader.h"
+
+int cg_explain_log(const char *name, int descriptor, bool as_json) {
+    static cg_hits hits;
+    bool is_complete = cg_read_log(name, descriptor, &hits);
+    cg_findings findings = {0};
+    cg_conclude(&hits, &findings);
+    size_t errors = cg_count_errors(&findings);
+    cg_buffer out = {0};
+    if (as_json)
+        cg_put_findings_json(&out, &findings, json_object());
+    else
+        cg_write_findings(&out, &findings, true);
+    if (!as_json && !errors && is_complete)
+        cg_buffer_printf(&out, "%sNo CUDA failure was found in this log.\n",
+                         out.length ? "\n" : "");
+    bool printed = cg_print_buffer(&out);
+    cg_free_findings(&findings);
+    cg_arena_free(&hits.arena);
+    return cg_exit_status(errors > 0, printed && is_complete);
+}
