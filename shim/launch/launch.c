@@ -116,6 +116,16 @@ static void note_in_journal(const cg_call *call) {
         atomic_store_explicit(&journal->last_thread, thread->page_item, memory_order_release);
 }
 
+/* After a core dump the driver aborts the process, perhaps before the real call has returned. */
+static void record_ahead(const cg_call *call) {
+    cg_stream stream = cg_stream_of(call);
+    if (cg_capture_of(call, stream.handle))
+        return;
+    cg_stream_record *record = cg_track_stream(call->thread, stream);
+    cg_add_pending_launch(call->thread, record, cg_site_of_call(call, record->index),
+                          cg_last_sequence());
+}
+
 void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
     if (call->outer) {
@@ -139,8 +149,11 @@ void cg_before_launch(cg_call *call) {
         cg_pin_if_idle(call);
     if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
         call->snapshot = cg_take_snapshot(call);
-    if (call->plan != PLAN_SKIP && !is_copy(call))
+    if (call->plan != PLAN_SKIP && !is_copy(call)) {
         note_in_journal(call);
+        if (cg_get_settings()->dumps_core)
+            record_ahead(call);
+    }
     call->sequence = cg_last_sequence();
     atomic_store_explicit(&thread->flight_kernel, call->launched, memory_order_relaxed);
     atomic_store_explicit(&thread->flight_context, NULL, memory_order_relaxed);

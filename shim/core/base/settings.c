@@ -180,6 +180,7 @@ static void read_environment(void) {
     }
     const char *run = getenv(CG_RUN_VARIABLE);
     current.run = run && *run ? strdup(run) : NULL;
+    current.dumps_core = cg_equal(getenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION"), "1");
     current.start_folder = getcwd(NULL, 0);
     current.start_time = cg_now();
     errno = saved_errno;

@@ -22,6 +22,7 @@ typedef struct {
     const char *run;          /* the id that `cudaguard run` gave this job, or NULL */
     const char *start_folder; /* the working directory at start-up, or NULL */
     uint64_t start_time;
+    bool dumps_core; /* at a fault, the driver will write a GPU core dump and abort the process */
 } cg_settings;
 
 typedef struct {
