@@ -57,20 +57,29 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
     return copy((void *)to, (void *)from, size, stream, false);
 }
 
+/* An end that is said to be on the device must be memory that the driver knows. */
+static CUresult check_known(CUdeviceptr address) {
+    ENTER();
+    return sim_is_accessible((void *)address, 1) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
+    TRY(check_known(to));
     return copy((void *)to, from, size, NULL, true);
 }
 
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+    TRY(check_known(to));
+    return copy((void *)to, from, size, stream, false);
+}
+
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
+    TRY(check_known(from));
     return copy(to, (void *)from, size, NULL, true);
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-    {
-        LOCKED();
-        if (!sim_is_accessible((void *)from, size))
-            return CUDA_ERROR_INVALID_VALUE;
-    }
+    TRY(check_known(from));
     return copy(to, (void *)from, size, stream, false);
 }
 

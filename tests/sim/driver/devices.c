@@ -70,6 +70,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
              : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sim_gpus[device].minor
              : attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID               ? device + 1
                                                                          : 0;
+    if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)
+        *value = sim_setting_is("SIMGPU_HOST_MEMORY", "reachable");
     for (size_t i = 0; i < COUNT(attributes); i++)
         if (attributes[i].attribute == attribute)
             *value = attributes[i].value;

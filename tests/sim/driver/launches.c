@@ -101,7 +101,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     if (extra && arguments)
         return CUDA_ERROR_INVALID_VALUE;
     if (extra && function && function->model)
-        sim_misuse("packed arguments are not modelled");
+        arguments = sim_unpack_arguments(function, extra);
     work *item;
     TRY(sim_new_launch(config, function, arguments, &item));
     TRY(sim_submit(sim_stream(config->hStream), item));

@@ -5,7 +5,7 @@
 
 #define GRANULARITY (2 << 20)
 
-typedef enum { DEVICE, PINNED, REGISTERED, MAPPED } block_kind;
+typedef enum { DEVICE, POOLED, MANAGED, PINNED, REGISTERED, MAPPED } block_kind;
 
 /* What cuMemCreate gives. It is freed once it is both released and unmapped. */
 typedef struct {
@@ -48,7 +48,18 @@ bool sim_is_writable(const void *address, size_t size) {
 
 bool sim_is_on_device(const void *address) {
     const block *one = block_at(address);
-    return one && (one->kind == DEVICE || one->kind == MAPPED);
+    return one && one->kind != PINNED && one->kind != REGISTERED;
+}
+
+bool sim_kernel_can_use(CUcontext context, const void *address, size_t size) {
+    const block *one = block_at(address);
+    unsigned char is_resident;
+    /* Freed device addresses are mapped too, but have no pages. */
+    if (!one && sim_setting_is("SIMGPU_HOST_MEMORY", "reachable") &&
+        mincore((void *)((uintptr_t)address & ~(uintptr_t)4095), 1, &is_resident) == 0)
+        return size == 0 || is_resident & 1;
+    bool is_remote = one && one->kind == DEVICE && one->context->ordinal != context->ordinal;
+    return sim_is_accessible(address, size) && !(is_remote && size);
 }
 
 static block *add_block(void *start, size_t size, block_kind kind, CUcontext context) {
@@ -67,9 +78,11 @@ static void release(physical_memory *memory) {
 static void remove_block(block **link) {
     block *one = *link;
     *link = one->next;
-    if (one->kind == DEVICE)
+    if (one->kind == DEVICE || one->kind == POOLED)
         one->context->used -= one->size;
-    if (one->kind == DEVICE || one->kind == PINNED)
+    if (one->kind <= MANAGED)
+        sim_return_addresses(one->start, one->size);
+    if (one->kind == PINNED)
         munmap(one->start, one->size);
     if (one->kind == MAPPED)
         release(one->physical);
@@ -88,7 +101,7 @@ static CUresult remove_block_at(const void *start) {
 
 void sim_free_memory_of(CUcontext context) {
     for (block **link = &blocks; *link;) {
-        if ((*link)->context == context && (*link)->kind != MAPPED)
+        if ((*link)->context == context && (*link)->kind != MAPPED && (*link)->kind != POOLED)
             remove_block(link);
         else
             link = &(*link)->next;
@@ -107,38 +120,58 @@ static CUresult charge(CUcontext gpu, size_t size) {
     return CUDA_SUCCESS;
 }
 
-static CUresult allocate(void **address, size_t size, bool on_device) {
+static CUresult allocate(void **address, size_t size, block_kind kind) {
     ENTER();
     TRY(sim_check_unsafe_call());
     if (size == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    TRY(on_device ? charge(sim_current->owner, size) : sim_await_kernels());
-    *address = reserve(size, PROT_READ | PROT_WRITE);
+    TRY(kind == PINNED    ? sim_await_kernels()
+        : kind == MANAGED ? CUDA_SUCCESS
+                          : charge(sim_current->owner, size));
+    *address = kind == PINNED ? reserve(size, PROT_READ | PROT_WRITE) : sim_take_addresses(size);
     if (!*address)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    add_block(*address, size, on_device ? DEVICE : PINNED, sim_current->owner);
+    add_block(*address, size, kind, sim_current->owner);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
-    return allocate((void **)address, size, true);
+    return allocate((void **)address, size, DEVICE);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+                            unsigned element) {
+    (void)element;
+    *pitch = (width + 511) / 512 * 512;
+    return allocate((void **)address, *pitch * height, DEVICE);
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    (void)flags;
+    return allocate((void **)address, size, MANAGED);
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream) {
     (void)stream;
-    return allocate((void **)address, size, true);
+    return allocate((void **)address, size, POOLED);
 }
 
 CUresult cuMemHostAlloc(void **address, size_t size, unsigned flags) {
     (void)flags;
-    return allocate(address, size, false);
+    return allocate(address, size, PINNED);
 }
 
-CUresult cuMemFreeHost(void *address) {
+static CUresult free_block(const void *address, block_kind first, block_kind last) {
     ENTER();
     TRY(sim_check_unsafe_call());
     TRY(sim_finish_context(sim_current));
-    return remove_block_at(address);
+    const block *one = block_at(address);
+    return one && one->kind >= first && one->kind <= last ? remove_block_at(address)
+                                                          : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuMemFreeHost(void *address) {
+    return free_block(address, PINNED, PINNED);
 }
 
 CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
@@ -151,7 +184,7 @@ CUresult cuMemHostRegister_v2(void *address, size_t size, unsigned flags) {
 }
 
 CUresult cuMemHostUnregister(void *address) {
-    return cuMemFreeHost(address);
+    return free_block(address, REGISTERED, REGISTERED);
 }
 
 static int run_free(work *item) {
@@ -168,7 +201,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
-    return cuMemFreeHost((void *)address);
+    return free_block((void *)address, DEVICE, MANAGED);
 }
 
 CUresult cuMemGetInfo_v2(size_t *available, size_t *total) {
@@ -208,6 +241,10 @@ CUresult cuPointerGetAttribute(void *out, CUpointer_attribute attribute, CUdevic
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **out,
                                 CUdeviceptr address) {
+    {
+        LOCKED();
+        TRY(sim_answerable());
+    }
     for (unsigned i = 0; i < count; i++)
         if (cuPointerGetAttribute(out[i], attributes[i], address) != CUDA_SUCCESS)
             memset(out[i], 0, attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER ? 8 : 4);

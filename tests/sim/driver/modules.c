@@ -77,6 +77,7 @@ CUresult cuModuleLoadData(CUmodule *loaded, const void *data) {
         free(module);
         return problem;
     }
+    sim_read_parameters(module, image);
     *loaded = module;
     return CUDA_SUCCESS;
 }
@@ -163,13 +164,6 @@ static CUresult get_name(const char **name, CUfunction function, bool is_kernel,
 
 CUresult cuFuncGetName(const char **name, CUfunction function) {
     return get_name(name, function, false, __func__);
-}
-
-CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
-    (void)function, (void)index, (void)offset, (void)size;
-    LOCKED();
-    TRY(sim_answerable());
-    return CUDA_ERROR_NOT_SUPPORTED; /* the simulator does not read machine code */
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel) {

@@ -87,6 +87,7 @@ struct CUmod_st {
     CUresult problem;     /* why it cannot run on this GPU */
     char *bounds_message; /* the text of the first bounds check that Inductor compiled into it */
     CUfunction functions;
+    struct kernel_parameters *parameters;
 };
 
 typedef struct kernel_model {
@@ -150,6 +151,14 @@ void sim_lose_context(CUcontext context, CUresult fault);
 CUresult sim_new_launch(const CUlaunchConfig *config, CUfunction function, void **arguments,
                         work **made);
 
+/* parameters.c */
+void sim_read_parameters(CUmodule module, const char *image);
+void **sim_unpack_arguments(CUfunction function, void **extra);
+
+/* addresses.c */
+void *sim_take_addresses(size_t size);
+void sim_return_addresses(void *start, size_t size);
+
 /* capture.c */
 CUresult sim_check_unsafe_call(void);
 CUresult sim_check_stream_use(CUstream stream, bool waits);
@@ -163,6 +172,7 @@ void sim_add_to_graph(CUgraph graph, work *item);
 bool sim_is_accessible(const void *address, size_t size);
 bool sim_is_writable(const void *address, size_t size);
 bool sim_is_on_device(const void *address);
+bool sim_kernel_can_use(CUcontext context, const void *address, size_t size);
 void sim_free_memory_of(CUcontext context);
 
 /* assertions.c */

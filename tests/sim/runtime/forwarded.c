@@ -8,6 +8,14 @@ cudaError_t cudaMalloc(void **address, size_t size) {
     FORWARD(cuMemAlloc, (CUdeviceptr *)address, size);
 }
 
+cudaError_t cudaMallocManaged(void **address, size_t size, unsigned flags) {
+    FORWARD(cuMemAllocManaged, (CUdeviceptr *)address, size, flags);
+}
+
+cudaError_t cudaMallocPitch(void **address, size_t *pitch, size_t width, size_t height) {
+    FORWARD(cuMemAllocPitch, (CUdeviceptr *)address, pitch, width, height, 4);
+}
+
 cudaError_t cudaMallocAsync(void **address, size_t size, cudaStream_t stream) {
     FORWARD(cuMemAllocAsync, (CUdeviceptr *)address, size, sim_stream(stream));
 }
@@ -61,9 +69,14 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *out, const vo
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind,
                             cudaStream_t stream) {
-    (void)kind;
     if (size == 0)
         return cudaSuccess;
+    if (kind == cudaMemcpyHostToDevice) {
+        FORWARD(cuMemcpyHtoDAsync, (CUdeviceptr)to, from, size, sim_stream(stream));
+    }
+    if (kind == cudaMemcpyDeviceToHost) {
+        FORWARD(cuMemcpyDtoHAsync, to, (CUdeviceptr)from, size, sim_stream(stream));
+    }
     FORWARD(cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, size, sim_stream(stream));
 }
 
