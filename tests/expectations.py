@@ -56,7 +56,7 @@ FAULTS = {
     "cluster": "launch.configuration",
     "shared-memory": "launch.resources",
     "opt-in": "launch.resources",
-    "bad-copy": "api.other",
+    "bad-copy": "memory.bad-copy",
     "ordinal": "device.ordinal",
     "huge": "memory.huge-request",
     "fork": "init.fork",

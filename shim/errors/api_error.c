@@ -45,8 +45,8 @@ static uint64_t key_of(const cg_call *call, int code) {
 
 static void note_failure(const cg_call *call, int code) {
     cg_error_kind kind = cg_error_of(code)->kind;
-    bool may_be_refusal =
-        cg_submits_work(call->hook->role) || kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
+    bool may_be_refusal = cg_submits_work(call->hook->role) || cg_is_refused_access(call, code) ||
+                          kind == CG_KIND_CAPTURE || kind == CG_KIND_IMAGE;
     cg_attempt attempt = {.key = key_of(call, code),
                           .thread = call->thread->serial,
                           .hook = call->hook,

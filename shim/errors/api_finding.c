@@ -1,7 +1,9 @@
 #include "errors/api_finding.h"
 
 #include "core/diagnose/errors.h"
+#include "core/diagnose/refused_access.h"
 #include "errors/make_finding.h"
+#include "errors/pointers.h"
 
 /* Code that tries launches on purpose, to find one that works. */
 static const char *const autotuner_files[] = {"triton/runtime/autotuner.py", "/select_algorithm.py",
@@ -51,11 +53,14 @@ cg_finding *cg_make_api_finding(cg_failure *failure) {
     /* Reading lines loads libdw and the libraries that it needs. A healthy Python job may go on to
      * import other versions of those, and has a Python line to show anyway. */
     failure->skips_lines = failure->facts.in_python && !cg_submits_work(role);
+    cg_judge_refused_pointers(failure);
     bool is_echo =
         role == CG_ROLE_LAST_ERROR || failure->facts.code == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     cg_finding *finding =
         cg_make_finding(failure, failure->backtrace, is_echo ? CG_NOTICED : CG_EXACT);
-    finding->severity = is_refused_work(failure->hook, finding) ? CG_ERROR : CG_NOTE;
+    bool is_error =
+        is_refused_work(failure->hook, finding) || cg_is_mistaken_free(&failure->facts.refused);
+    finding->severity = is_error ? CG_ERROR : CG_NOTE;
     cg_free_failure(failure);
     return finding;
 }

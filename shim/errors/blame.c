@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include "core/diagnose/bad_pointers.h"
 #include "core/probe/process.h"
 #include "core/probe/stream_poll.h"
+#include "core/pytorch/modules.h"
 #include "core/stack/user_frame.h"
+#include "errors/launch_arguments.h"
 #include "errors/make_finding.h"
 #include "errors/pytest.h"
 #include "errors/suspects.h"
@@ -22,15 +25,19 @@ static void list_suspects(const cg_suspect_list *all, cg_finding *finding) {
 }
 
 /* One rank's command line would not start the job, nor a notebook kernel's. */
-static void advise_sync_mode(cg_finding *finding, const char *purpose) {
+static const char *command_of_job(cg_failure *failure) {
     cg_buffer command = {0};
-    bool is_whole_job = !finding->has_rank && cg_put_command_line(&command, getpid()) &&
+    bool is_whole_job = failure->process.rank < 0 && cg_put_command_line(&command, getpid()) &&
                         !cg_contains(command.data, "ipykernel") &&
-                        !cg_contains(command.data, " -c ");
-    cg_add_fix(finding, "To %s, run again in sync mode:", purpose);
-    cg_add_fix(finding, "  cudaguard run --mode sync %s",
-               is_whole_job && !command.failed ? command.data : "COMMAND");
+                        !cg_contains(command.data, " -c ") && !command.failed;
+    const char *copy = is_whole_job ? cg_arena_copy(&failure->finding->arena, command.data) : NULL;
     cg_buffer_free(&command);
+    return copy ? copy : "COMMAND";
+}
+
+static void advise_sync_mode(const cg_facts *facts, cg_finding *finding, const char *purpose) {
+    cg_add_fix(finding, "To %s, run again in sync mode:", purpose);
+    cg_add_fix(finding, "  cudaguard run --mode sync %s", facts->command);
 }
 
 static void explain_uncertainty(const cg_suspect_list *all, cg_finding *finding) {
@@ -47,7 +54,7 @@ static void explain_uncertainty(const cg_suspect_list *all, cg_finding *finding)
                     "No launch or copy that cudaguard saw was still running. The fault came "
                     "from this call itself, or from work that it could not see.");
     else if (cg_current_mode() == CG_MODE_TRACE)
-        advise_sync_mode(finding, "settle which launch it was");
+        advise_sync_mode(all->facts, finding, "settle which launch it was");
     else if (is_complete)
         cg_add_note(finding, "These launches were running at the same time, and a fault stops "
                              "them all.");
@@ -65,6 +72,8 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
     const cg_hook *hook = (const cg_hook *)best->record->hook;
     failure->facts.kernel = best->name;
     failure->facts.values = best->values;
+    failure->facts.mangled_kernel = best->kernel ? best->kernel->name : NULL;
+    failure->facts.uses_pytorch = cg_pytorch_is_loaded();
     failure->facts.api = hook->name;
     failure->facts.driver_layer = hook->driver_layer;
     failure->facts.was_traced = cg_current_mode() == CG_MODE_TRACE;
@@ -77,6 +86,8 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
         best->context->was_reset = false;
         best->context->fault = failure->facts.code;
     }
+    if (cg_is_memory_fault(failure->facts.code))
+        cg_judge_arguments(failure, best->arguments, best->backtrace);
     failure->label = cg_label_at(&failure->finding->arena, best->sequence);
     bool is_alone = all->count == 1 && !all->has_skipped && !all->has_dropped;
     cg_finding *finding =
@@ -92,7 +103,10 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
         list_suspects(all, finding);
     else if (failure->facts.was_traced && best->kernel &&
              cg_signature_of((cg_kernel *)best->kernel))
-        advise_sync_mode(finding, "see the value");
+        advise_sync_mode(all->facts, finding, "see the value");
+    else if (failure->facts.was_traced && best->kernel && cg_is_memory_fault(failure->facts.code) &&
+             finding->certainty == CG_EXACT)
+        advise_sync_mode(all->facts, finding, "have the kernel's pointers checked");
     return finding;
 }
 
@@ -121,6 +135,7 @@ static void find_lost_contexts(const cg_failure *failure, cg_lost_contexts *lost
 }
 
 cg_finding *cg_blame(cg_failure *failure) {
+    failure->facts.command = command_of_job(failure);
     cg_lost_contexts lost = {failure->context};
     find_lost_contexts(failure, &lost);
     cg_suspect_list *all = cg_find_suspects(&failure->facts, &lost, &failure->finding->arena);

@@ -125,6 +125,26 @@ static __attribute__((noinline)) void ask_driver(const cg_call *call, cg_failure
     cg_restore_capture_mode(&failure->driver, mode);
 }
 
+bool cg_is_refused_access(const cg_call *call, int code) {
+    cg_role role = call->hook->role;
+    return (role == CG_ROLE_COPY || role == CG_ROLE_FREE) &&
+           (code == cudaErrorInvalidValue || code == cudaErrorInvalidPitchValue ||
+            code == cudaErrorInvalidSymbol || code == cudaErrorInvalidHostPointer ||
+            code == cudaErrorInvalidDevicePointer || code == cudaErrorInvalidMemcpyDirection);
+}
+
+static void collect_access_facts(const cg_call *call, cg_failure *failure) {
+    cg_refused_access *refused = &failure->facts.refused;
+    refused->is_copy = call->hook->role == CG_ROLE_COPY;
+    refused->is_free = !refused->is_copy;
+    refused->kind = call->access;
+    refused->target.address = (uintptr_t)call->address;
+    refused->target_bytes = call->bytes;
+    refused->source.address = (uintptr_t)call->source;
+    refused->source_bytes = call->source_bytes;
+    failure->moment = cg_block_moment();
+}
+
 /* The environment is read here, where the calling thread cannot be changing it. */
 static __attribute__((noinline)) void copy_from_call(const cg_call *call, cg_failure *failure) {
     cg_arena *arena = &failure->finding->arena;
@@ -160,6 +180,8 @@ cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlie
                          : cg_is_sticky(code) ? cg_backtrace_of_fault(call)
                                               : cg_backtrace_of_call(call);
     copy_from_call(call, failure);
+    if (cg_is_refused_access(call, code))
+        collect_access_facts(call, failure);
     ask_driver(call, failure);
     return failure;
 }
@@ -167,8 +189,6 @@ cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlie
 void cg_free_failure(cg_failure *failure) {
     if (!failure)
         return;
-    for (size_t i = 0; i < failure->holders.count; i++)
-        cg_release_backtrace(failure->holders.list[i].backtrace);
     cg_release_backtrace(failure->backtrace);
     cg_finding_free(failure->finding);
     free(failure->driver_log);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/probe/process.h"
+#include "core/stack/backtrace.h"
 #include "state/allocations.h"
 
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
     bool has_survived_faults; /* the context worked after the earlier ones */
     cg_holders holders;
+    uint64_t moment; /* of the map of blocks */
     cg_driver driver;
     cg_process process;
     pthread_t thread;
@@ -29,6 +31,9 @@ typedef struct {
 /* `earlier` is the backtrace of an earlier failure from the same place, or NULL. Takes over that
  * reference. Returns NULL if memory has run out. */
 cg_failure *cg_collect_facts(const cg_call *call, int code, cg_backtrace *earlier);
+
+/* Whether the error says that a copy, fill or free was given bad arguments. */
+bool cg_is_refused_access(const cg_call *call, int code);
 
 /* Accepts NULL. */
 void cg_free_failure(cg_failure *failure);

@@ -109,6 +109,7 @@ static void add_recorded_launches(cg_suspect_list *all) {
             continue;
         cg_pending_suspect suspect = {.record = record,
                                       .kernel = (const cg_kernel *)record->kernel,
+                                      .arguments = record->arguments,
                                       .sequence = pending[i].sequence,
                                       .context = cg_find_context(its_context),
                                       .is_copy =
@@ -196,6 +197,9 @@ static void merge_by_line(cg_suspect_list *all) {
             all->suspects[kept++] = one;
             continue;
         }
+        /* Where the driver dumps core, each launch is also on record from before it was made. */
+        if (one.arguments != same->arguments && (one.arguments || !same->record->saw_fault))
+            same->arguments = 0;
         same->has_other_paths |= same->backtrace->hash != one.backtrace->hash;
         cg_release_backtrace(one.backtrace);
     }

@@ -11,6 +11,7 @@ typedef struct {
     const cg_kernel *kernel;
     const char *name; /* demangled */
     cg_values values;
+    cg_item arguments; /* 0 if they were not kept, or may be another launch's */
     uint64_t sequence;
     cg_context *context; /* may be NULL */
     const cg_backtrace *captured_at;

@@ -45,14 +45,6 @@ static void detach_stream(cg_call *call) {
     cg_detach_stream(cg_find_stream(call->thread, cg_stream_of(call)));
 }
 
-static void free_block(cg_call *call) {
-    cg_track_free(call->handle);
-}
-
-static void unmap_block(cg_call *call) {
-    cg_track_unmapping(call->address, call->bytes);
-}
-
 static void add_context(cg_call *call) {
     cg_add_context(*call->out, *call->ordinal);
 }

@@ -41,7 +41,7 @@ typedef struct {
 
 /* What a call that succeeded on the fast path still records. */
 #define CG_THEN_NONE (void)0
-#define CG_THEN_miss_block atomic_store_explicit(&cg_missed_blocks, true, memory_order_relaxed)
+#define CG_THEN_miss_block cg_miss_block()
 #define CG_THEN_skip_launch \
     cg_skip_launch(cg_track_stream(call.thread, cg_stream_for(call.thread, call.hook, call.stream)))
 
@@ -83,7 +83,7 @@ CG_INLINE cg_path cg_choose_path(cg_call_summary call) {
         return CG_PASS_THROUGH;
     /* A runtime's launch has reached the driver, which may know more about its kernel. */
     outer->driver_function = call.kernel;
-    return outer->launched ? CG_PASS_THROUGH : CG_FULL_PATH;
+    return outer->launched && !outer->needs_layout ? CG_PASS_THROUGH : CG_FULL_PATH;
 }
 
 /* Returns false if the call must be described after all. */

@@ -6,6 +6,8 @@
 #include "errors/device_fault.h"
 #include "launch/pinning.h"
 #include "launch/snapshot.h"
+#include "state/allocations.h"
+#include "state/arguments.h"
 #include "state/control.h"
 #include "state/graphs.h"
 #include "state/pending.h"
@@ -129,7 +131,10 @@ static void record_ahead(const cg_call *call) {
 void cg_before_launch(cg_call *call) {
     cg_thread *thread = call->thread;
     if (call->outer) {
-        call->outer->launched = cg_kernel_of(call);
+        cg_kernel *kernel = cg_kernel_of(call);
+        call->outer->launched = call->outer->launched ? call->outer->launched : kernel;
+        if (call->outer->needs_layout)
+            cg_learn_layout(call->outer, call);
         return;
     }
     if (!thread->page)
@@ -143,6 +148,10 @@ void cg_before_launch(cg_call *call) {
         call->graph = cg_content_of_graph(call->handle);
     call->driver_function = call->hook->driver_layer ? call->kernel : NULL;
     call->plan = (int)choose_plan(call, mode);
+    call->moment = cg_block_moment();
+    call->needs_layout &= call->plan == PLAN_WAIT;
+    if (call->needs_layout)
+        cg_learn_layout(call, call->hook->driver_layer ? call : NULL);
     if (call->faults_before)
         check_context_works(call);
     if (mode == CG_MODE_SYNC)
@@ -173,7 +182,8 @@ static void leave_pending(const cg_call *call, cg_stream stream, int status, boo
     if (call->plan == PLAN_SKIP) {
         cg_skip_launch(record);
     } else if (is_overdue || saw_fault) {
-        site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot), saw_fault);
+        site->site = cg_describe_launch(call, cg_read_snapshot(call->snapshot),
+                                        cg_keep_arguments(call, saw_fault), saw_fault);
         uint64_t sequence =
             cg_add_pending_launch(thread, record, site->site ? site : NULL, call->sequence);
         if (is_overdue && !is_copy(call))
@@ -197,7 +207,7 @@ static int await_launch(const cg_call *call, cg_stream stream) {
         cg_wait_for_stream(driver, stream.handle, limit < SLOW_LAUNCH ? limit : SLOW_LAUNCH);
     if (status == CUDA_ERROR_NOT_READY && limit > SLOW_LAUNCH) {
         if (!is_copy(call))
-            call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, false);
+            call->thread->page->last_site = cg_describe_launch(call, (cg_values){0}, 0, false);
         status = cg_wait_for_stream(driver, stream.handle, limit - SLOW_LAUNCH);
     }
     if (status == CUDA_ERROR_NOT_READY)
@@ -233,6 +243,8 @@ static int wait_or_record(const cg_call *call) {
     bool blocks = call->plan == PLAN_RECORD_BLOCKED || may_block(call);
     int status =
         call->plan == PLAN_WAIT && !blocks ? await_launch(call, stream) : CG_WAIT_IMPOSSIBLE;
+    if (status == CUDA_SUCCESS && call->launched)
+        cg_count_one(&call->launched->finished);
     if (status == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     /* A captured launch does not run now. Graphs are often captured before waiting starts. */

@@ -1,46 +1,49 @@
 #include "state/allocations.h"
 
 #include "core/base/lock.h"
-#include "core/base/pointer_map.h"
-#include "core/stack/user_frame.h"
+#include "core/pytorch/modules.h"
 #include "state/callsite_cache.h"
 #include "state/control.h"
-
-/* A backtrace costs more than a small allocation does. */
-#define MIN_BYTES_FOR_BACKTRACE (1 << 20)
-#define MAX_SITES 256
+#include "state/graphs.h"
+#include "state/physical_memory.h"
+#include "state/start.h"
 
 /* Their blocks are reused with no CUDA call, so the line that allocated one may be innocent. */
 static const char *const caching_allocators[] = {
     "libc10_cuda", "libtorch",       "libcaffe2", "/cupy",  "tensorflow",
     "/jax",        "libonnxruntime", "paddle",    "librmm", NULL};
 
-typedef struct {
-    cg_backtrace *backtrace; /* NULL for what has no site: small blocks, and those of a cache */
-    const cg_context *context;
-    size_t bytes, blocks;
-} site;
-
-typedef struct {
-    const void *handle;
-    size_t bytes;
-    site *owner;
-    size_t references; /* virtual memory is freed once it is both released and unmapped */
-} block;
-
-typedef struct {
-    const void *address;
-    size_t bytes;
-    const void *handle;
-} mapping;
-
-atomic_bool cg_tracks_blocks, cg_missed_blocks;
+atomic_bool cg_tracks_blocks;
 
 static cg_lock lock;
-static cg_pointer_map blocks = {.entry_size = sizeof(block), .max_slots = 1 << 18};
-static cg_pointer_map mappings = {.entry_size = sizeof(mapping), .max_slots = 1 << 18};
-static site sites[MAX_SITES];
-static atomic_bool has_cache;
+static cg_block_map blocks = CG_EMPTY_BLOCK_MAP, tensors = CG_EMPTY_BLOCK_MAP;
+static _Atomic uint64_t latest_change, complete_since;
+static atomic_bool has_missed_blocks, has_uncounted_bytes;
+static atomic_bool has_cache, tracks_tensors, may_reach_peers;
+
+static void set(atomic_bool *flag) {
+    atomic_store_explicit(flag, true, memory_order_relaxed);
+}
+
+/* Only with the lock. */
+static uint64_t next_change(void) {
+    cg_count_one(&latest_change);
+    return cg_block_moment();
+}
+
+uint64_t cg_block_moment(void) {
+    return atomic_load_explicit(&latest_change, memory_order_relaxed);
+}
+
+static void distrust_freed_blocks(void) {
+    atomic_store_explicit(&complete_since, cg_block_moment() + 1, memory_order_relaxed);
+}
+
+void cg_miss_block(void) {
+    set(&has_missed_blocks);
+    set(&has_uncounted_bytes);
+    distrust_freed_blocks();
+}
 
 static bool is_from_cache(const cg_call *call) {
     cg_thread *thread = call->thread;
@@ -51,38 +54,6 @@ static bool is_from_cache(const cg_call *call) {
                                         cg_any(cg_contains, module.path, caching_allocators);
     }
     return thread->last_allocator_caches;
-}
-
-static site *site_for(cg_backtrace *backtrace, const cg_context *context) {
-    site *vacant = NULL;
-    for (site *one = sites; one < sites + MAX_SITES; one++) {
-        if (one->blocks && one->context == context &&
-            cg_backtrace_hash(one->backtrace) == cg_backtrace_hash(backtrace))
-            return one;
-        /* The last few are kept for the blocks that have no site. */
-        if (!one->blocks && !vacant && (!backtrace || one < sites + MAX_SITES - 32))
-            vacant = one;
-    }
-    if (!vacant)
-        return backtrace ? site_for(NULL, context) : NULL;
-    cg_release_backtrace(vacant->backtrace);
-    *vacant = (site){cg_retain_backtrace(backtrace), context, 0, 0};
-    return vacant;
-}
-
-static void remove_block(const void *handle) {
-    block *freed = cg_map_find(&blocks, handle);
-    if (!freed)
-        return;
-    freed->owner->bytes -= freed->bytes;
-    freed->owner->blocks--;
-    cg_map_remove(&blocks, freed);
-}
-
-static void release_block(const void *handle) {
-    block *released = cg_map_find(&blocks, handle);
-    if (released && --released->references == 0)
-        remove_block(handle);
 }
 
 cg_context *cg_owner_of_memory(const cg_call *call) {
@@ -98,141 +69,254 @@ cg_context *cg_owner_of_memory(const cg_call *call) {
     return primary;
 }
 
-void cg_track_allocation(cg_call *call) {
-    /* Managed memory and arrays have no size on the GPU to count, and a pool keeps what is freed.
-     */
-    bool is_off = cg_current_mode() == CG_MODE_OFF;
-    if (is_off || !call->out || call->is_pooled)
-        cg_missed_blocks = true;
-    const cg_context *context =
-        is_off || !call->out || !*call->out ? NULL : cg_owner_of_memory(call);
-    if (!context)
-        return;
-    atomic_store_explicit(&cg_tracks_blocks, true, memory_order_relaxed);
-    bool cached = is_from_cache(call);
-    if (cached)
-        has_cache = true;
-    cg_backtrace *backtrace =
-        !cached && call->bytes >= MIN_BYTES_FOR_BACKTRACE ? cg_backtrace_of_call(call) : NULL;
-
-    cg_lock_take(&lock);
-    remove_block(*call->out); /* freed by a route that is not hooked */
-    site *owner = site_for(backtrace, context);
-    block *added = owner ? cg_map_put(&blocks, *call->out) : NULL;
-    if (added) {
-        *added = (block){*call->out, call->bytes, owner, 1};
-        owner->bytes += call->bytes;
-        owner->blocks++;
-    } else {
-        cg_missed_blocks = true;
-    }
-    cg_lock_release(&lock);
-    cg_release_backtrace(backtrace);
+static cg_item site_of(const cg_call *call) {
+    if (cg_current_mode() == CG_MODE_OFF)
+        return 0;
+    if (!cg_cuda_has_started)
+        cg_ensure_journal();
+    const cg_cached_site *known = cg_site_of_call(call, 0);
+    return known ? known->site : 0;
 }
 
-void cg_track_free(const void *handle) {
+/* Managed memory has no size on the GPU to count, and a mapping counts as its physical memory. */
+static bool is_counted(const cg_block *block) {
+    return block->kind == CG_DEVICE_BLOCK || block->kind == CG_POOLED_BLOCK;
+}
+
+static cg_holder_id holder_of(const cg_block *block) {
+    return (cg_holder_id){block->is_segment ? 0 : block->site, block->context};
+}
+
+static void count_block(cg_block *block) {
+    cg_holder_id holder = holder_of(block);
+    if (is_counted(block) && !cg_add_held(&holder, block->bytes))
+        set(&has_uncounted_bytes);
+    if (!block->is_segment)
+        block->site = holder.site;
+}
+
+static void uncount_block(const cg_block *block) {
+    if (is_counted(block))
+        cg_remove_held(holder_of(block), block->bytes);
+}
+
+static void add_block(cg_block_map *map, cg_block wanted) {
+    cg_block *block = cg_map_put(&map->live, wanted.address);
+    if (!block) {
+        cg_miss_block();
+        return;
+    }
+    uncount_block(block); /* if it was freed by a call that is not hooked */
+    *block = wanted;
+    block->allocated_at = next_change();
+    count_block(block);
+}
+
+static uint64_t remove_block(cg_block_map *map, cg_block *block, cg_item site, bool was_reset) {
+    uncount_block(block);
+    cg_retire_block(map, block,
+                    (cg_block_life){.freed_at = next_change(), site, .was_reset = was_reset});
+    return cg_block_moment();
+}
+
+static bool is_segment(const cg_call *call) {
+    if (!is_from_cache(call))
+        return false;
+    if (!cg_is_host_block(call->block_kind))
+        set(&has_cache);
+    /* In these two set-ups, each of PyTorch's tensors is a block of its own. */
+    return call->block_kind != CG_POOLED_BLOCK && !cg_pytorch_caching_is_off();
+}
+
+/* A pool may be another GPU's, by its own choice or its stream's. */
+static int8_t gpu_of(const cg_call *call, const cg_context *context) {
+    bool is_known = call->block_kind == CG_DEVICE_BLOCK ||
+                    (call->block_kind == CG_POOLED_BLOCK && !cg_may_have_several_contexts());
+    return (int8_t)(is_known ? context->gpu : -1);
+}
+
+static void track_physical(cg_call *call, const cg_context *context) {
+    cg_holder_id holder = {is_segment(call) ? 0 : site_of(call), cg_context_number(context)};
     cg_lock_take(&lock);
-    release_block(handle);
+    if (!cg_add_physical(*call->out, call->bytes, holder))
+        set(&has_uncounted_bytes);
+    cg_lock_release(&lock);
+}
+
+void cg_track_allocation(cg_call *call) {
+    cg_block_kind kind = call->block_kind;
+    /* A pool keeps what is freed, and an array's size is not known. */
+    if (kind == CG_POOLED_BLOCK || kind == CG_MANAGED_BLOCK || !call->out)
+        set(&has_uncounted_bytes);
+    /* A graph allocates again at each of its launches. */
+    if (cg_current_mode() == CG_MODE_OFF || (kind == CG_POOLED_BLOCK && cg_active_captures)) {
+        cg_miss_block();
+        return;
+    }
+    const char *address = call->out ? *call->out : call->address;
+    const cg_context *context = address ? cg_owner_of_memory(call) : NULL;
+    if (!context)
+        return;
+    set(&cg_tracks_blocks);
+    if (call->properties) {
+        track_physical(call, context);
+        return;
+    }
+    cg_block block = {.address = address,
+                      .bytes = call->pitch ? *call->pitch * call->rows : call->bytes,
+                      .site = site_of(call),
+                      .context = cg_context_number(context),
+                      .gpu = gpu_of(call, context),
+                      .kind = kind,
+                      .is_segment = is_segment(call)};
+    cg_lock_take(&lock);
+    add_block(&blocks, block);
+    cg_lock_release(&lock);
+}
+
+void cg_track_import(cg_call *call) {
+    (void)call;
+    distrust_freed_blocks();
+}
+
+void cg_track_free(cg_call *call) {
+    if (!call->address)
+        return;
+    cg_item site = site_of(call);
+    cg_lock_take(&lock);
+    cg_block *block = cg_map_find(&blocks.live, call->address);
+    call->sequence = block ? remove_block(&blocks, block, site, false) : 0;
+    cg_lock_release(&lock);
+}
+
+void cg_cancel_free(cg_call *call) {
+    cg_lock_take(&lock);
+    cg_block *block = call->sequence ? cg_revive_block(&blocks, call->sequence) : NULL;
+    if (block)
+        count_block(block);
+    cg_lock_release(&lock);
+}
+
+void cg_track_release(cg_call *call) {
+    cg_lock_take(&lock);
+    cg_release_physical(call->handle);
     cg_lock_release(&lock);
 }
 
 void cg_track_mapping(cg_call *call) {
+    if (!call->out && !call->address)
+        return;
+    cg_block block = {.address = call->address,
+                      .bytes = call->bytes,
+                      .site = call->out ? 0 : site_of(call),
+                      .gpu = -1,
+                      .kind = CG_MAPPED_BLOCK,
+                      .is_segment = is_from_cache(call)};
     cg_lock_take(&lock);
-    block *kept = cg_map_find(&blocks, call->out ? *call->out : call->handle);
-    mapping *added = kept && call->address ? cg_map_put(&mappings, call->address) : NULL;
-    if (added)
-        *added = (mapping){call->address, call->bytes, call->handle};
-    if (kept && (added || call->out))
-        kept->references++;
-    else if (kept)
-        cg_missed_blocks = true;
-    cg_lock_release(&lock);
-}
-
-void cg_track_unmapping(const char *address, size_t bytes) {
-    cg_lock_take(&lock);
-    mapping *one;
-    for (size_t done = 0; done < bytes && (one = cg_map_find(&mappings, address + done));) {
-        done += one->bytes;
-        release_block(one->handle);
-        cg_map_remove(&mappings, one);
+    if (call->out) {
+        cg_retain_physical(*call->out);
+    } else {
+        if (!cg_map_physical(call->handle, call->address))
+            set(&has_uncounted_bytes);
+        add_block(&blocks, block);
     }
     cg_lock_release(&lock);
 }
 
-void cg_forget_allocations(const cg_context *context) {
+void cg_track_unmapping(cg_call *call) {
+    cg_item site = site_of(call);
     cg_lock_take(&lock);
-    /* Removing one may move another into its slot. */
-    for (size_t slot = 0; slot < blocks.slot_count;) {
-        const block *one = cg_map_slot(&blocks, slot);
-        if (one->handle && one->owner->context == context)
-            remove_block(one->handle);
+    cg_block *one;
+    for (size_t done = 0; done < call->bytes &&
+                          (one = cg_map_find(&blocks.live, call->address + done)) &&
+                          one->kind == CG_MAPPED_BLOCK;) {
+        done += one->bytes;
+        cg_unmap_physical(one->address);
+        remove_block(&blocks, one, site, false);
+    }
+    cg_lock_release(&lock);
+}
+
+void cg_track_peer_access(cg_call *call) {
+    (void)call;
+    set(&may_reach_peers);
+}
+
+void cg_forget_allocations(const cg_call *call, const cg_context *context) {
+    if (!cg_tracks_blocks)
+        return;
+    cg_item site = site_of(call);
+    cg_lock_take(&lock);
+    /* Removing one may move another into its slot. Pools and virtual memory outlive a context. */
+    for (size_t slot = 0; slot < blocks.live.slot_count;) {
+        cg_block *one = cg_map_slot(&blocks.live, slot);
+        if (one->address && one->context == cg_context_number(context) &&
+            one->kind != CG_POOLED_BLOCK && one->kind != CG_MAPPED_BLOCK)
+            remove_block(&blocks, one, site, true);
         else
             slot++;
     }
     cg_lock_release(&lock);
 }
 
-/* Different stacks that end in one line count as one site. */
-static void add_site(cg_allocation_site *found, size_t *count, cg_allocation_site one) {
-    size_t at = 0;
-    while (at < *count && !cg_is_same_place(&found[at].site, &one.site))
-        at++;
-    if (at < *count) {
-        one.bytes += found[at].bytes;
-        one.blocks += found[at].blocks;
-    } else {
-        ++*count;
-    }
-    for (; at > 0 && found[at - 1].bytes < one.bytes; at--)
-        found[at] = found[at - 1];
-    found[at] = one;
+void cg_track_tensor(const cg_call *call, const void *address, int64_t bytes, int gpu) {
+    bool is_off = cg_current_mode() == CG_MODE_OFF;
+    if (is_off && bytes > 0)
+        cg_miss_block();
+    if (is_off && (bytes > 0 || !tracks_tensors))
+        return;
+    cg_item site = is_off ? 0 : cg_site_of_tensor(call);
+    set(&tracks_tensors);
+    cg_lock_take(&lock);
+    cg_block *freed = bytes < 0 ? cg_map_find(&tensors.live, address) : NULL;
+    if (freed)
+        remove_block(&tensors, freed, site, false);
+    if (bytes > 0)
+        add_block(&tensors, (cg_block){.address = address,
+                                       .bytes = (size_t)bytes,
+                                       .site = site,
+                                       .gpu = (int8_t)gpu,
+                                       .kind = CG_TENSOR_BLOCK});
+    cg_lock_release(&lock);
 }
 
-/* Keeps the list in order, the largest first. */
-static void insert_if_among_largest(cg_holders *largest, const site *one) {
-    size_t at = largest->count < CG_MAX_HOLDERS ? largest->count++ : CG_MAX_HOLDERS;
-    for (; at > 0 && largest->list[at - 1].bytes < one->bytes; at--)
-        if (at < CG_MAX_HOLDERS)
-            largest->list[at] = largest->list[at - 1];
-    if (at < CG_MAX_HOLDERS)
-        largest->list[at] = (struct cg_holder){one->backtrace, one->bytes, one->blocks};
+/* To a kernel or a copy, mappings that lie end to end are one block. */
+static void join_later_mappings(cg_block *block) {
+    for (const cg_block *next; block->kind == CG_MAPPED_BLOCK &&
+                               (next = cg_map_find(&blocks.live, block->address + block->bytes)) &&
+                               next->kind == CG_MAPPED_BLOCK;)
+        block->bytes += next->bytes;
+}
+
+cg_address_history cg_look_up_address(const void *address, uint64_t moment) {
+    cg_lock_take(&lock);
+    cg_address_history history = {cg_find_blocks(&blocks, address, moment),
+                                  cg_find_blocks(&tensors, address, moment),
+                                  complete_since,
+                                  has_missed_blocks || cg_some_thread_unwatched(),
+                                  tracks_tensors,
+                                  may_reach_peers};
+    join_later_mappings(&history.blocks.live.block);
+    cg_lock_release(&lock);
+    return history;
 }
 
 void cg_count_allocations(const cg_call *failed, cg_memory_facts *memory, cg_holders *largest) {
-    const cg_context *context = cg_current_record(failed->thread);
+    uint16_t context = cg_context_number(cg_current_record(failed->thread));
     cg_lock_take(&lock);
-    for (const site *one = sites; one < sites + MAX_SITES; one++) {
-        if (!one->blocks || one->context != context)
-            continue;
-        memory->held += one->bytes;
-        if (one->backtrace)
-            insert_if_among_largest(largest, one);
-    }
-    for (size_t i = 0; i < largest->count; i++)
-        cg_retain_backtrace(largest->list[i].backtrace);
+    memory->held = cg_count_held(context, largest);
     cg_lock_release(&lock);
     memory->knows_held = true;
-    memory->held_is_partial = cg_missed_blocks || cg_some_thread_unwatched();
+    memory->held_is_partial = has_uncounted_bytes || cg_some_thread_unwatched();
     memory->in_cache = is_from_cache(failed);
     memory->has_cache = has_cache || memory->in_cache;
 }
 
-void cg_locate_holders(const cg_holders *largest, cg_arena *arena, cg_memory_facts *memory) {
-    cg_allocation_site found[CG_MAX_HOLDERS];
-    size_t count = 0;
-    for (const struct cg_holder *one = largest->list; one < largest->list + largest->count; one++) {
-        cg_frame line = cg_site_of(arena, one->backtrace, NULL, one->backtrace->python.count == 0);
-        add_site(found, &count, (cg_allocation_site){line, one->bytes, one->blocks});
-    }
-    for (size_t i = 0; i < count && i < CG_COUNT(memory->sites); i++)
-        memory->sites[memory->site_count++] = found[i];
-}
-
 void cg_allocations_after_fork(void) {
     /* A child that can use CUDA at all has inherited no memory. */
-    if (!cg_lock_reset(&lock))
-        return;
-    cg_map_abandon(&blocks);
-    cg_map_abandon(&mappings);
+    cg_lock_reset(&lock);
+    blocks = tensors = (cg_block_map)CG_EMPTY_BLOCK_MAP;
+    cg_tracks_blocks = tracks_tensors = false;
+    cg_abandon_holders();
+    cg_abandon_physical();
 }

@@ -8,9 +8,12 @@ typedef enum {
     CG_ROLE_LAUNCH,
     CG_ROLE_GRAPH_LAUNCH, /* launches the graph `handle` */
     CG_ROLE_ALLOCATE,
-    CG_ROLE_PIN, /* allocates host memory */
+    CG_ROLE_PIN,    /* allocates host memory */
+    CG_ROLE_IMPORT, /* gives memory that is another process's, or another API's */
     CG_ROLE_FREE,
-    CG_ROLE_MAP, /* keeps the memory `handle`, at `address`, or else `*out` */
+    CG_ROLE_RELEASE_MEMORY, /* lets go of the physical memory `handle` */
+    CG_ROLE_PEER_ACCESS,    /* lets one GPU reach another's memory */
+    CG_ROLE_MAP,            /* keeps the memory `handle`, at `address`, or else `*out` */
     CG_ROLE_UNMAP,
     CG_ROLE_COPY, /* copies and fills */
     CG_ROLE_HOLD, /* holds up its stream until the host, or another process, acts */
@@ -61,7 +64,19 @@ typedef struct cg_call {
     void *handle;
     const char *name;
     void **out;
-    void **arguments;
+    union {
+        struct {
+            void **arguments, **packed_arguments; /* of a launch */
+        };
+        struct {
+            const char *source; /* of a copy, whose target is `address` */
+            size_t source_bytes;
+        };
+        struct {
+            const size_t *pitch; /* that an allocation of rows gives */
+            size_t rows;
+        };
+    };
     union {
         const void *config; /* of a launch: its layer's CUlaunchConfig or cudaLaunchConfig_t */
         const CUmemAllocationProp *properties; /* of an allocation */
@@ -72,10 +87,11 @@ typedef struct cg_call {
     const char *path;
     size_t bytes;
     cg_handle_kind out_kind;
+    cg_block_kind block_kind;
+    cg_access_kind access;
     bool has_no_status; /* it returns a pointer, or nothing */
-    bool is_pooled;
-    bool blocks;   /* it is a copy that has finished when it returns */
-    bool is_async; /* it is a copy or fill that the host does not wait for */
+    bool blocks;        /* it is a copy that has finished when it returns */
+    bool is_async;      /* it is a copy or fill that the host does not wait for */
     const int *ordinal;
     cg_launch_shape shape;
 
@@ -92,11 +108,13 @@ typedef struct cg_call {
         uint64_t sequence;
         uint64_t capture; /* that it ends */
     };
-    uint32_t graph; /* what a graph launch runs: see graphs.h */
+    uint64_t moment; /* of the map of blocks, when a launch began */
+    uint32_t graph;  /* what a graph launch runs: see graphs.h */
     unsigned faults_before;
     int plan;
     int status; /* for the program: the real call's, or the fault that a wait for it saw */
     bool faulted_in_wait; /* it launched work, and the fault came while that was waited for */
+    bool needs_layout;    /* the sizes of its kernel's parameters have not been asked for */
     bool took_fast_path;  /* the real call has been made already */
 } cg_call;
 

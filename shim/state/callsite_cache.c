@@ -3,6 +3,7 @@
 #include "core/journal/backtraces.h"
 #include "core/stack/libunwind.h"
 #include "core/stack/python.h"
+#include "core/stack/user_frame.h"
 #include "state/kernels.h"
 
 #define MAX_CALLS 64
@@ -18,10 +19,11 @@ typedef struct {
 } stack_words;
 
 static cg_item write_site(const cg_call *call, const cg_backtrace *backtrace, cg_item values,
-                          bool saw_fault) {
+                          cg_item arguments, bool saw_fault) {
     cg_site_item site = {.backtrace = cg_write_backtrace(backtrace),
                          .kernel_name = cg_journal_name_of(call->launched),
                          .values = values,
+                         .arguments = arguments,
                          .communicates = call->launched && call->launched->communicates,
                          .saw_fault = saw_fault,
                          .kernel = (uintptr_t)call->launched,
@@ -40,12 +42,13 @@ cg_backtrace *cg_backtrace_of_fault(const cg_call *call) {
     return cg_capture_backtrace(returns, cg_unwind_fault(returns));
 }
 
-cg_item cg_describe_launch(const cg_call *call, cg_values values, bool saw_fault) {
+cg_item cg_describe_launch(const cg_call *call, cg_values values, cg_item arguments,
+                           bool saw_fault) {
     if (!saw_fault && cg_journal_is_nearly_full())
         return 0;
     cg_backtrace *backtrace = saw_fault ? cg_backtrace_of_fault(call) : cg_backtrace_of_call(call);
     cg_item checked = values.state ? cg_intern(&values, sizeof values) : 0;
-    cg_item site = backtrace ? write_site(call, backtrace, checked, saw_fault) : 0;
+    cg_item site = backtrace ? write_site(call, backtrace, checked, arguments, saw_fault) : 0;
     cg_release_backtrace(backtrace);
     return site;
 }
@@ -163,7 +166,7 @@ add_site_to_cache(const cg_call *call, uint32_t stream, const uintptr_t *anchor)
         cg_place_calls(backtrace, returns, identifying);
         if (!thread->waiting_key)
             backtrace->waiting.count = 0;
-        cg_cached_site new_site = {(const void *)key, write_site(call, backtrace, 0, false),
+        cg_cached_site new_site = {(const void *)key, write_site(call, backtrace, 0, 0, false),
                                    write_words(returns, identifying, anchor)};
         known = new_site.site && new_site.words ? insert_in_cache(thread, key) : NULL;
         known = known ? known : &thread->uncached_site;
@@ -178,4 +181,40 @@ cg_cached_site *cg_site_of_call(const cg_call *call, uint32_t stream) {
     uint64_t key = first_key(call, stream, anchor);
     cg_cached_site *known = find_cached_site(call->thread, anchor, &key);
     return known || cg_journal_is_nearly_full() ? known : add_site_to_cache(call, stream, anchor);
+}
+
+static __attribute__((noinline)) cg_item add_python_site_to_cache(const cg_call *call,
+                                                                  uint64_t key) {
+    cg_backtrace *backtrace = cg_capture_backtrace(NULL, 0);
+    cg_item site = backtrace ? write_site(call, backtrace, 0, 0, false) : 0;
+    cg_release_backtrace(backtrace);
+    cg_cached_site *known = site ? insert_in_cache(call->thread, key) : NULL;
+    if (known)
+        known->site = site;
+    return site;
+}
+
+cg_item cg_site_of_tensor(const cg_call *call) {
+    const void *state;
+    uint64_t key = cg_python_key(&state);
+    if (!key || call->thread->serves_backward) {
+        const cg_cached_site *known = cg_site_of_call(call, 0);
+        return known ? known->site : 0;
+    }
+    /* The keys of whole sites are odd. */
+    key = cg_mix(key, cg_unload_generation) << 1;
+    const cg_cached_site *known = cg_map_find(&call->thread->sites, (const void *)key);
+    return known                         ? known->site
+           : cg_journal_is_nearly_full() ? 0
+                                         : add_python_site_to_cache(call, key);
+}
+
+cg_frame cg_locate_site(cg_arena *arena, cg_item site, bool with_native_lines) {
+    cg_backtrace *backtrace =
+        cg_read_backtrace(cg_own_reader(), cg_read_site(cg_own_reader(), site));
+    cg_frame line = backtrace ? cg_site_of(arena, backtrace, NULL,
+                                           with_native_lines || backtrace->python.count == 0)
+                              : (cg_frame){0};
+    cg_release_backtrace(backtrace);
+    return line;
 }

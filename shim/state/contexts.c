@@ -35,6 +35,10 @@ cg_context *cg_primary_context(int gpu) {
     return gpu >= 0 && gpu < CG_MAX_GPUS ? &cg_contexts[gpu] : NULL;
 }
 
+uint16_t cg_context_number(const cg_context *context) {
+    return context == &unknown ? CG_MAX_CONTEXTS : (uint16_t)(context - cg_contexts);
+}
+
 bool cg_is_primary(const cg_context *context) {
     return context == cg_primary_context(context->gpu);
 }

@@ -56,6 +56,9 @@ cg_context *cg_find_context(const void *handle);
 /* NULL if there is no such GPU. */
 cg_context *cg_primary_context(int gpu);
 
+/* A short name for a record. */
+uint16_t cg_context_number(const cg_context *context);
+
 bool cg_is_primary(const cg_context *context);
 bool cg_may_have_several_contexts(void);
 

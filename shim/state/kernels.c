@@ -9,6 +9,7 @@
 #include "core/journal/writer.h"
 #include "core/probe/waiting_kernels.h"
 #include "core/stack/symbols.h"
+#include "state/layouts.h"
 
 #define NAME_BUCKETS 1024
 #define MAX_NAME_BYTES (16 << 20)
@@ -23,6 +24,7 @@ typedef struct {
     cg_kernel *kernel;
     cg_handle_kind kind;
     unsigned asked_in; /* the unload count when the driver gave the name, or 0 */
+    cg_item layout;
 } entry;
 
 static cg_lock lock;
@@ -63,6 +65,8 @@ static void put_entry(entry wanted) {
         return;
     if (slot->kernel != wanted.kernel || slot->registered_name != wanted.registered_name)
         generation++;
+    else if (wanted.module && slot->module == wanted.module)
+        wanted.layout = slot->layout; /* some programs look a kernel up for each launch */
     *slot = wanted;
 }
 
@@ -160,20 +164,43 @@ cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking) {
     return is_current || !asking || !handle ? kernel : ask_driver(handle, asking);
 }
 
-cg_kernel *cg_kernel_of(const cg_call *call) {
+cg_kernel *cg_kernel_of(cg_call *call) {
     cg_pointer_map *recent = &call->thread->kernels;
     unsigned now = generation;
     cg_cached_kernel *known = cg_map_find(recent, call->kernel);
-    if (known && known->generation == now)
+    if (known && known->generation == now) {
+        call->needs_layout = !known->layout_was_asked;
         return known->kernel;
+    }
     cg_kernel *kernel =
         cg_find_kernel(call->kernel, call->hook->driver_layer ? call->thread : NULL);
+    call->needs_layout = !cg_layout_of(call->kernel);
     known = cg_map_put(recent, call->kernel);
     if (known)
-        *known = (cg_cached_kernel){call->kernel, kernel, now};
+        *known = (cg_cached_kernel){call->kernel, kernel, now, !call->needs_layout};
     else if (call->kernel)
         cg_map_clear(recent);
     return kernel;
+}
+
+void cg_note_layout_asked(const cg_call *call) {
+    cg_cached_kernel *known = cg_map_find(&call->thread->kernels, call->kernel);
+    if (known)
+        known->layout_was_asked = true;
+}
+
+void cg_set_layout(const void *handle, cg_item layout) {
+    cg_lock_take(&lock);
+    if (find_entry(handle))
+        find_entry(handle)->layout = layout;
+    cg_lock_release(&lock);
+}
+
+cg_item cg_layout_of(const void *handle) {
+    cg_lock_take(&lock);
+    cg_item layout = find_entry(handle) ? find_entry(handle)->layout : 0;
+    cg_lock_release(&lock);
+    return layout;
 }
 
 cg_item cg_journal_name_of(cg_kernel *kernel) {
@@ -193,6 +220,7 @@ static void *examine(void *argument) {
                           cg_any_listed(cg_contains, readable, filter);
     if (kernel->may_be_known)
         kernel->signature = cg_recognise_kernel(readable);
+    kernel->named_layout = cg_layout_from_name(readable);
     cg_arena_free(&scratch);
     kernel->examination = EXAMINED;
     return NULL;
@@ -205,6 +233,25 @@ static bool is_examined(cg_kernel *kernel) {
         atomic_compare_exchange_strong(&kernel->examination, &stage, BEING_EXAMINED))
         cg_run_on_worker_thread(examine, kernel, DEMANGLER_TIMEOUT);
     return kernel->examination == EXAMINED;
+}
+
+static void *examine_with_demangler(void *argument) {
+    cg_kernel *kernel = argument;
+    cg_arena scratch = {0};
+    cg_load_demangler();
+    kernel->named_layout = cg_layout_from_name(cg_demangle(&scratch, kernel->name));
+    cg_arena_free(&scratch);
+    return NULL;
+}
+
+cg_item cg_named_layout(cg_kernel *kernel, bool after_fault) {
+    if (!kernel || !cg_starts_with(kernel->name, "_Z"))
+        return 0;
+    if (after_fault && !kernel->named_layout)
+        cg_run_on_worker_thread(examine_with_demangler, kernel, DEMANGLER_TIMEOUT);
+    else
+        is_examined(kernel);
+    return kernel->named_layout;
 }
 
 bool cg_kernel_is_selected(cg_kernel *kernel) {

@@ -14,11 +14,13 @@ typedef struct cg_kernel {
     bool may_block;    /* it does that, or waits for the host, so it is never waited for */
     bool may_be_known; /* if not, it has no signature */
     cg_backoff backoff;
+    _Atomic uint64_t finished; /* launches that were waited for; threads may lose a count */
 
     /* Private. */
     _Atomic cg_item journal_name;
     atomic_int examination;
     bool is_selected;
+    _Atomic cg_item named_layout;
     cg_signature signature;
     char name[]; /* as CUDA gave it, usually mangled */
 } cg_kernel;
@@ -40,8 +42,17 @@ void cg_unload_kernels(const void *module);
  * may be asked, and `handle` must be one of its own. */
 cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking);
 
-/* The same for a call's kernel, with no lock once its thread has launched it before. */
-cg_kernel *cg_kernel_of(const cg_call *call);
+/* The same for a call's kernel, with no lock once its thread has launched it before. Also
+ * sets the call's `needs_layout`, until cg_note_layout_asked is called. */
+cg_kernel *cg_kernel_of(cg_call *call);
+void cg_note_layout_asked(const cg_call *call);
+
+/* A layout, as in layouts.h, belongs to a handle, since kernels can share a name. 0 is none. */
+void cg_set_layout(const void *handle, cg_item layout);
+cg_item cg_layout_of(const void *handle);
+
+/* The layout that the name shows. After a fault, this may load a demangler. NULL gives 0. */
+cg_item cg_named_layout(cg_kernel *kernel, bool after_fault);
 
 /* The name as an item of the journal, which must have been started. NULL gives 0. */
 cg_item cg_journal_name_of(cg_kernel *kernel);

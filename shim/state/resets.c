@@ -36,6 +36,6 @@ void cg_after_reset(cg_call *call) {
         cg_complete_context(handle, call->sequence);
         cg_detach_streams_of_context(handle);
     }
-    cg_forget_allocations(call->ending);
+    cg_forget_allocations(call, call->ending);
     cg_end_context(call->ending);
 }

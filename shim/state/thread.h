@@ -20,6 +20,7 @@ typedef struct {
     const void *handle;
     struct cg_kernel *kernel;
     unsigned generation;
+    bool layout_was_asked;
 } cg_cached_kernel;
 
 /* What the driver said of a context's memory. */

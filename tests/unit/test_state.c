@@ -26,6 +26,7 @@ static void allocate(void *handle, size_t bytes, const CUmemAllocationProp *prop
     call.out = &handle;
     call.bytes = bytes;
     call.properties = properties;
+    call.block_kind = properties ? CG_NO_BLOCK : CG_DEVICE_BLOCK;
     cg_track_allocation(&call);
 }
 
@@ -140,9 +141,9 @@ TEST(virtual_memory_is_held_until_it_is_released_and_unmapped) {
     map.address = (const char *)0x70000;
     map.bytes = 4096;
     cg_track_mapping(&map);
-    cg_track_free(handle);
+    cg_track_release(&map);
     assert_int_equal(bytes_held(), 4096);
-    cg_track_unmapping(map.address, map.bytes);
+    cg_track_unmapping(&map);
     assert_int_equal(bytes_held(), 0);
 }
 

@@ -1,6 +1,7 @@
 #include "core/diagnose/diagnose.h"
 
 #include "core/diagnose/errors.h"
+#include "core/diagnose/refused_access.h"
 #include "core/report/names.h"
 
 static void describe_kernel_and_gpu(const cg_facts *facts, cg_finding *finding) {
@@ -59,6 +60,8 @@ void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
         cg_diagnose_memory(facts, finding);
     else if (error->kind == CG_KIND_START || facts->at_start)
         cg_diagnose_start(facts, finding);
+    else if (facts->refused.is_copy || facts->refused.is_free)
+        cg_diagnose_refused_access(facts, finding);
     else if (facts->shape.known)
         cg_diagnose_launch(facts, finding);
     if (finding->fixes.count == 0)

@@ -7,6 +7,8 @@
 #include "core/probe/gpu.h"
 #include "core/probe/gpu_users.h"
 #include "core/probe/package.h"
+#include "core/probe/parameters.h"
+#include "core/probe/pointer.h"
 #include "core/probe/values.h"
 #include "core/report/finding.h"
 
@@ -15,6 +17,54 @@ typedef struct {
     dim3 grid, block;
     size_t shared_bytes;
 } cg_launch_shape;
+
+/* A kernel's argument, or one pointer inside it. */
+typedef struct {
+    size_t index;
+    const char *type;
+    cg_type_class type_class;
+    size_t size;
+    bool has_bits, is_member;
+    uint64_t bits;
+    size_t member_offset;
+    size_t element_size, element_alignment; /* of what it points to */
+    cg_pointer pointer;
+} cg_argument;
+
+typedef struct {
+    bool known;
+    cg_argument *list;
+    size_t count;
+    bool is_partial; /* the kernel may have been given pointers that are not in the list */
+    bool is_triton;
+    cg_launch_shape shape;
+} cg_argument_facts;
+
+/* What a call does with the memory that it is given. */
+typedef enum {
+    CG_UNKNOWN_ACCESS,
+    CG_COPY_HOST_TO_HOST, /* these five are in the order of cudaMemcpyKind */
+    CG_COPY_HOST_TO_DEVICE,
+    CG_COPY_DEVICE_TO_HOST,
+    CG_COPY_DEVICE_TO_DEVICE,
+    CG_COPY_ANY_DIRECTION,
+    CG_FILL,
+    CG_FREE_DEVICE,
+    CG_FREE_PINNED,
+    CG_UNREGISTER,
+} cg_access_kind;
+
+static inline bool cg_has_source(cg_access_kind kind) {
+    return kind != CG_UNKNOWN_ACCESS && kind < CG_FILL;
+}
+
+/* A copy, fill or free that failed with an error about its arguments. */
+typedef struct {
+    bool is_copy, is_free;
+    cg_access_kind kind;
+    cg_pointer target, source;
+    size_t target_bytes, source_bytes; /* from the first byte that it uses to the last */
+} cg_refused_access;
 
 typedef struct {
     cg_frame site;
@@ -68,6 +118,13 @@ typedef struct {
 
     cg_assertion assertion;
     cg_values values;
+    cg_argument_facts arguments;
+    cg_refused_access refused;
+    bool misses_tensors; /* PyTorch's allocator is in use, but has not reported to the hook */
+    bool uses_pytorch;
+    const char *mangled_kernel;
+    uint64_t earlier_launches; /* of that kernel; there may have been more */
+    const char *command;       /* that would run the job again */
     cg_binary_facts binary;
     cg_kernel_limits kernel_limits;
     cg_launch_shape shape; /* of a launch that was refused */

@@ -1,6 +1,7 @@
 /* Device faults: assertions, and the other errors that destroy the CUDA context. */
 #include <inttypes.h>
 
+#include "core/diagnose/bad_pointers.h"
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
 #include "core/pytorch/bad_values.h"
@@ -54,6 +55,8 @@ static void advise_contained_error(cg_finding *finding) {
 void cg_diagnose_fault(const cg_facts *facts, cg_finding *finding) {
     if (facts->code == CUDA_ERROR_ASSERT)
         diagnose_assertion(facts, finding);
+    if (cg_is_memory_fault(facts->code) && !facts->is_copy)
+        cg_diagnose_memory_fault(facts, finding);
     if (facts->code == CUDA_ERROR_CONTAINED)
         advise_contained_error(finding);
     if (facts->is_copy && finding->cause != CG_CAUSE_FAULT_HARDWARE) {

@@ -1,6 +1,7 @@
 /* Allocations that failed: who holds the memory, and which advice follows from that. */
 #include "core/diagnose/diagnose.h"
 #include "core/diagnose/errors.h"
+#include "core/diagnose/pointer_text.h"
 #include "core/pytorch/allocator.h"
 #include "core/report/fields.h"
 #include "core/report/names.h"
@@ -14,12 +15,8 @@ static void describe_sites(const cg_memory_facts *memory, cg_finding *finding) {
     for (size_t i = 0; i < memory->site_count && i < CG_COUNT(memory->sites); i++) {
         const cg_allocation_site *one = &memory->sites[i];
         const cg_frame *site = &one->site;
-        const char *place =
-            site->file       ? cg_arena_printf(arena, "%s:%d", cg_base_name(site->file), site->line)
-            : site->function ? site->function
-                             : cg_base_name(site->module);
         cg_add_detail(finding, "held", "%s in %zu block%s, from %s", cg_size(one->bytes).text,
-                      one->blocks, cg_plural(one->blocks), place ? place : "an unknown line");
+                      one->blocks, cg_plural(one->blocks), cg_short_place(arena, site));
         cg_datum *entry = cg_append_datum(arena, list, NULL, CG_EMPTY_OBJECT);
         cg_append_datum(arena, entry, "bytes", cg_unsigned(one->bytes));
         cg_append_datum(arena, entry, "blocks", cg_unsigned(one->blocks));

@@ -8,7 +8,7 @@
 
 #include "core/base/settings.h"
 
-#define CG_JOURNAL_MAGIC UINT64_C(0x32304c4e524a4743) /* "CGJRNL02" */
+#define CG_JOURNAL_MAGIC UINT64_C(0x33304c4e524a4743) /* "CGJRNL03" */
 #define CG_JOURNAL_SUFFIX ".journal"
 #define CG_JOURNAL_SIZE (12 << 20)
 #define CG_MAX_JOURNAL_FILE_SIZE (4 << 20) /* the rest is ordinary memory */
@@ -114,8 +114,8 @@ typedef struct {
 typedef struct {
     cg_backtrace_item backtrace;
     cg_item kernel_name;
-    cg_item values;
-    uint16_t communicates;
-    uint16_t saw_fault;           /* the fault came while this launch was waited for */
+    cg_item values, arguments;
+    uint32_t communicates;
+    uint32_t saw_fault;           /* the fault came while this launch was waited for */
     uint64_t kernel, hook, graph; /* which only the process itself can use */
 } cg_site_item;

@@ -21,14 +21,19 @@
     X(cuEventSynchronize) \
     X(cuFuncGetAttribute) \
     X(cuFuncGetName) \
+    X(cuFuncGetParamCount) \
+    X(cuFuncGetParamInfo) \
     X(cuGraphGetNodes) \
     X(cuKernelGetAttribute) \
     X(cuKernelGetName) \
+    X(cuKernelGetParamCount) \
+    X(cuKernelGetParamInfo) \
     X(cuLogsDumpToMemory) \
     X(cuMemGetInfo_v2) \
     X(cuMemHostRegister_v2) \
     X(cuMemcpyDtoHAsync_v2) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+    X(cuPointerGetAttributes) \
     X(cuStreamGetCaptureInfo) \
     X(cuStreamGetCtx) \
     X(cuStreamGetFlags) \

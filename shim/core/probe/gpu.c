@@ -36,6 +36,8 @@ cg_gpu cg_probe_gpu(const cg_driver *driver, int ordinal) {
     gpu.max_shared_opt_in =
         attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ordinal);
     gpu.max_registers = attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, ordinal);
+    gpu.reaches_host_memory =
+        attribute(driver, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, ordinal) != 0;
     for (int axis = 0; axis < 3; axis++) {
         gpu.max_block[axis] =
             attribute(driver, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis, ordinal);

@@ -13,6 +13,7 @@ typedef struct {
     size_t total_memory;
     int max_threads, max_block[3], max_grid[3];
     int max_shared, max_shared_opt_in, max_registers;
+    bool reaches_host_memory; /* that is not pinned, through HMM or ATS */
 } cg_gpu;
 
 /* Describes the GPU of the calling thread's context. A lost context may refuse to say which that

@@ -15,6 +15,11 @@ bool cg_module_uses_pytorch(const cg_module *module) {
     return cg_module_needs(module, "libc10.so");
 }
 
+bool cg_pytorch_caching_is_off(void) {
+    const char *setting = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
+    return setting && !cg_equal(setting, "0");
+}
+
 const char *cg_pytorch_allocator_settings(void) {
     const char *settings = getenv("PYTORCH_CUDA_ALLOC_CONF");
     return settings ? settings : getenv("PYTORCH_ALLOC_CONF");

@@ -10,3 +10,6 @@ bool cg_module_uses_pytorch(const cg_module *module);
 
 /* The value of the variable that configures its allocator, or NULL. */
 const char *cg_pytorch_allocator_settings(void);
+
+/* Whether the environment asks for a CUDA block for each tensor. */
+bool cg_pytorch_caching_is_off(void);

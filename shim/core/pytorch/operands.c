@@ -3,67 +3,29 @@
 #include "core/pytorch/kernel_forms.h"
 #include "core/report/names.h"
 
-/* A part of a longer string. */
-typedef struct {
-    const char *start;
-    size_t length;
-} span;
-
-static bool is(span text, const char *word) {
-    return text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
-}
-
-static bool has(span text, const char *part) {
-    return memmem(text.start, text.length, part, strlen(part)) != NULL;
-}
-
-static bool ends(span text, const char *end) {
-    return text.length >= strlen(end) &&
-           is((span){text.start + text.length - strlen(end), strlen(end)}, end);
-}
-
-/* Splits the last bracketed list of a demangled name. Returns 0 if it has more than `capacity`. */
-static size_t split_parameters(const char *name, span *parameters, size_t capacity) {
-    const char *end = name + strlen(name);
-    if (!cg_ends_with(name, ")"))
-        return 0;
-    end--;
-    size_t count = 0;
-    int depth = 0;
-    for (const char *at = end; at-- > name && count < capacity;) {
-        depth += (strchr(")>}", *at) != NULL) - (strchr("(<{", *at) != NULL);
-        if (depth > 0 || (depth == 0 && *at != ','))
-            continue;
-        const char *start = at + 1 + (at[1] == ' ');
-        memmove(parameters + 1, parameters, count++ * sizeof *parameters);
-        parameters[0] = (span){start, (size_t)(end - start)};
-        if (depth < 0)
-            return count;
-        end = at;
-    }
-    return 0;
-}
-
-static char letter_for(span type) {
+static char letter_for(cg_span type) {
     static const struct {
         const char *type;
         char letter;
     } plain[] = {
         {"bool", 'b'}, {"int", 'i'}, {"unsigned int", 'u'}, {"long", 'l'}, {"unsigned long", 'm'}};
     for (size_t i = 0; i < CG_COUNT(plain); i++)
-        if (is(type, plain[i].type))
+        if (cg_span_equals(type, plain[i].type))
             return plain[i].letter;
-    if (ends(type, "*"))
+    if (cg_span_ends_with(type, "*"))
         return 'p';
-    if (ends(type, "}"))
+    if (cg_span_ends_with(type, "}"))
         return 'F';
-    if (has(type, "GenericPackedTensorAccessor<") && ends(type, ", long>"))
+    if (cg_span_contains(type, "GenericPackedTensorAccessor<") &&
+        cg_span_ends_with(type, ", long>"))
         return 'A';
-    if (has(type, "THCDeviceTensor<") && ends(type, ", int, DefaultPtrTraits>"))
+    if (cg_span_contains(type, "THCDeviceTensor<") &&
+        cg_span_ends_with(type, ", int, DefaultPtrTraits>"))
         return 'D';
-    if (has(type, "TensorInfo<") && (ends(type, "unsigned int>") || ends(type, "unsigned long>")))
-        return ends(type, "int>") ? 'T' : 'U';
-    return has(type, "rray<char*, 3") ? 'V' : '?';
+    if (cg_span_contains(type, "TensorInfo<") &&
+        (cg_span_ends_with(type, "unsigned int>") || cg_span_ends_with(type, "unsigned long>")))
+        return cg_span_ends_with(type, "int>") ? 'T' : 'U';
+    return cg_span_contains(type, "rray<char*, 3") ? 'V' : '?';
 }
 
 static bool types_match(const char *pattern, const char *types) {
@@ -76,7 +38,7 @@ static bool types_match(const char *pattern, const char *types) {
 }
 
 /* What the checked tensor holds, from the type that carries it. */
-static bool find_element(const cg_kernel_form *form, const span *parameters, char letter,
+static bool find_element(const cg_kernel_form *form, const cg_span *parameters, char letter,
                          cg_element *element) {
     static const struct {
         char letter;
@@ -100,9 +62,9 @@ static bool find_element(const cg_kernel_form *form, const span *parameters, cha
         {'F', CG_INT32, ">, int>::operator()"},
         {'F', CG_INT64, "{lambda(int)"},
     };
-    span type = parameters[letter == 'V' ? form->tensor - 1 : form->tensor];
+    cg_span type = parameters[letter == 'V' ? form->tensor - 1 : form->tensor];
     for (size_t i = 0; i < CG_COUNT(rules); i++) {
-        if (rules[i].letter == letter && has(type, rules[i].text)) {
+        if (rules[i].letter == letter && cg_span_contains(type, rules[i].text)) {
             *element = rules[i].element;
             return true;
         }
@@ -119,8 +81,8 @@ bool cg_may_be_known_kernel(const char *mangled) {
 
 cg_signature cg_recognise_kernel(const char *demangled) {
     cg_signature signature = {0};
-    span parameters[sizeof signature.types - 1];
-    size_t count = demangled ? split_parameters(demangled, parameters, CG_COUNT(parameters)) : 0;
+    cg_span parameters[sizeof signature.types - 1];
+    size_t count = demangled ? cg_split_parameters(demangled, parameters, CG_COUNT(parameters)) : 0;
     for (size_t i = 0; i < count; i++)
         signature.types[i] = letter_for(parameters[i]);
     cg_name name = cg_plain_name(demangled);

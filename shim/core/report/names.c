@@ -19,6 +19,27 @@ const char *cg_skip_brackets(const char *text) {
     return text;
 }
 
+size_t cg_split_parameters(const char *name, cg_span *parameters, size_t capacity) {
+    const char *end = name + strlen(name);
+    if (!cg_ends_with(name, ")"))
+        return 0;
+    end--;
+    size_t count = 0;
+    int depth = 0;
+    for (const char *at = end; at-- > name && count < capacity;) {
+        depth += (strchr(")>}", *at) != NULL) - (strchr("(<{", *at) != NULL);
+        if (depth > 0 || (depth == 0 && *at != ','))
+            continue;
+        const char *start = at + 1 + (at[1] == ' ');
+        memmove(parameters + 1, parameters, count++ * sizeof *parameters);
+        parameters[0] = (cg_span){start, (size_t)(end - start)};
+        if (depth < 0)
+            return count;
+        end = at;
+    }
+    return 0;
+}
+
 cg_name cg_qualified_name(const char *signature) {
     cg_name name = {""};
     size_t length = 0;

@@ -7,6 +7,28 @@ typedef struct {
     char text[256];
 } cg_name;
 
+/* A part of a longer string. */
+typedef struct {
+    const char *start;
+    size_t length;
+} cg_span;
+
+static inline bool cg_span_equals(cg_span text, const char *word) {
+    return text.length == strlen(word) && memcmp(text.start, word, text.length) == 0;
+}
+
+static inline bool cg_span_contains(cg_span text, const char *part) {
+    return memmem(text.start, text.length, part, strlen(part)) != NULL;
+}
+
+static inline bool cg_span_ends_with(cg_span text, const char *end) {
+    return text.length >= strlen(end) &&
+           cg_span_equals((cg_span){text.start + text.length - strlen(end), strlen(end)}, end);
+}
+
+/* Splits the last bracketed list of a demangled name. Returns 0 if it has more than `capacity`. */
+size_t cg_split_parameters(const char *name, cg_span *parameters, size_t capacity);
+
 /* "void ns::f<T>(int) const" gives "ns::f". Also reads the form in nvcc's assertions. */
 cg_name cg_qualified_name(const char *signature);
 

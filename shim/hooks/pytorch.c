@@ -1,0 +1,35 @@
+/* PyTorch's caching allocator tells its profiler of each block that it hands out or takes back,
+ * whether or not a profiler runs. These hooks listen, and pass the call on. The allocator holds its
+ * lock meanwhile, so nothing here may wait for the GIL or call CUDA. */
+#include "state/allocations.h"
+#include "state/start.h"
+
+#define DEVICE_TYPE_CUDA 1
+
+static const cg_hook hook = {"c10::reportMemoryUsageToProfiler", CG_ROLE_OTHER};
+
+static __attribute__((noinline)) void track(cg_thread *thread, void *address, int64_t bytes,
+                                            int gpu) {
+    int saved_errno = *thread->errno_location;
+    cg_track_tensor(&(cg_call){.hook = &hook, .thread = thread}, address, bytes, gpu);
+    *thread->errno_location = saved_errno;
+}
+
+/* A c10::Device comes in one register: a byte for its type, and then one for its index. */
+#define REPORT_MEMORY_USAGE(symbol)                                                              \
+    CG_EXPORT void symbol(void *address, int64_t bytes, size_t allocated, size_t reserved,       \
+                          uint16_t device) {                                                     \
+        static const cg_import import = {#symbol, NULL};                                         \
+        bool is_on_gpu = (uint8_t)device == DEVICE_TYPE_CUDA && cg_cuda_has_started;             \
+        cg_thread *thread = is_on_gpu ? cg_this_thread() : cg_current_thread;                    \
+        if (is_on_gpu && thread)                                                                 \
+            track(thread, address, bytes, (int8_t)(device >> 8));                                \
+        __typeof__(symbol) *real = cg_call_target(thread, &import, __builtin_return_address(0)); \
+        if (real)                                                                                \
+            real(address, bytes, allocated, reserved, device);                                   \
+    }
+
+/* From PyTorch 1.10, and from 2.0. An older form is of no use: it is not given the block's address.
+ */
+REPORT_MEMORY_USAGE(_ZN3c1027reportMemoryUsageToProfilerEPvlllNS_6DeviceE)
+REPORT_MEMORY_USAGE(_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE)
