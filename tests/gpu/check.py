@@ -18,7 +18,7 @@ from pathlib import Path
 
 import harness
 
-from gpu import frameworks, programs, questions, timing
+from gpu import frameworks, pointers, programs, questions, timing
 from gpu.case import NotRun
 from gpu.machine import Machine
 
@@ -32,6 +32,7 @@ def list_parts(out):
         "scenarios": programs.scenarios,
         "pytorch": frameworks.pytorch,
         "frameworks": frameworks.others,
+        "pointers": pointers.pointers,
         "commands": programs.commands,
         "questions": partial(questions.questions, out=out),
         "values": frameworks.values,

@@ -80,11 +80,12 @@ add_cuda_program(faults-no-lines faults.cu -cudart shared -gencode arch=compute_
 add_cuda_program(faults-no-image faults.cu -g -gencode arch=compute_110,code=sm_110)
 add_cuda_program(libextension.so extension.cu ${shared} -shared -Xcompiler -fPIC
                  -gencode arch=compute_80,code=sm_80)
+add_cuda_program(libblur.so blur_library.cu ${shared} -shared -Xcompiler -fPIC -arch=sm_80)
 # Only the simulated GPU runs these, and each further architecture would be one more compilation.
-foreach(program concurrency holds lifetimes questions random small_stack stuck tracing)
+foreach(program concurrency holds lifetimes pointers questions random random_memory small_stack stuck tracing)
   add_cuda_program(${program} ${program}.cu ${shared} -arch=sm_80)
 endforeach()
-foreach(program faults concurrency holds lifetimes)
+foreach(program faults concurrency holds lifetimes pointers random_memory)
   add_cuda_program(${program}-driver-only ${program}.cu -g -arch=sm_80 -cudart none -cudadevrt none
                    -Xlinker --whole-archive,$<TARGET_FILE:sim_runtime_static>,--no-whole-archive -ldl)
   add_custom_command(OUTPUT ${programs}/${program}-driver-only APPEND DEPENDS sim_runtime_static)
