@@ -20,6 +20,7 @@ LAYERS = [
     ["tools/cudaguard/job"],
     ["tools/cudaguard/machine"],
     ["tools/cudaguard/binaries", "tools/cudaguard/formats", "tools/cudaguard/log"],
+    ["tools/cudaguard/dumps"],
     ["tools/cudaguard/archives", "tools/cudaguard/findings"],
     ["tools/cudaguard"],
     ["shim/hooks"],

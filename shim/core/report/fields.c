@@ -46,7 +46,7 @@ static void put_frame(container to, const char *key, const cg_frame *frame) {
         put(object, "line", cg_integer(frame->line));
     put_string(object, "function", frame->function);
     put_string(object, "module", frame->module);
-    if (frame->module)
+    if (frame->module || frame->offset)
         put(object, "offset", cg_integer((int64_t)frame->offset));
     put_string(object, "source", frame->source);
     put_flag(object, "folded", frame->folded);
@@ -104,12 +104,14 @@ static void put_explanation(container to, const cg_finding *finding) {
 }
 
 static void put_origin(container to, const cg_finding *finding) {
-    if (finding->python.count || finding->native.count) {
+    if (finding->python.count || finding->native.count || finding->device.count) {
         container stacks = put(to, "stacks", CG_EMPTY_OBJECT);
         put_stack(stacks, "python", &finding->python);
         put_stack(stacks, "native", &finding->native);
         if (finding->waiting.count)
             put_stack(stacks, "waiting", &finding->waiting);
+        if (finding->device.count)
+            put_stack(stacks, "device", &finding->device);
         end(stacks);
     }
     if (finding->pid || finding->has_rank)
@@ -141,6 +143,7 @@ static void put_finding(container list, const cg_finding *finding) {
     put_frame(to, "python_site", &finding->python_site);
     put_frame(to, "library_site", &finding->library_site);
     put_frame(to, "capture_site", &finding->capture_site);
+    put_frame(to, "device_site", &finding->device_site);
     put_string(to, "api", finding->api);
     if (finding->error_code) {
         container error = put(to, "error", CG_EMPTY_OBJECT);

@@ -71,6 +71,7 @@ typedef struct {
     cg_frame python_site;  /* where the site is native code that Python called */
     cg_frame library_site; /* the innermost frame outside torch, where that is not the site */
     cg_frame capture_site; /* where a replayed kernel was captured */
+    cg_frame device_site;  /* inside the kernel, from a GPU core dump */
 
     const char *api, *error_name, *kernel, *label;
     int error_code;
@@ -84,6 +85,8 @@ typedef struct {
 
     cg_stack python, native;
     cg_stack waiting; /* the Python stack of a thread that waits in backward(), or for a worker */
+    cg_stack
+        device; /* inside the kernel; a frame has no module, and its offset is in its function */
 
     const char *host, *run, *time;
     int pid, rank;

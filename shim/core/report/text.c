@@ -9,6 +9,7 @@
 
 #define MAX_PYTHON_ROWS 12
 #define MAX_NATIVE_ROWS 8
+#define MAX_DEVICE_ROWS 12
 #define MAX_SUSPECT_ROWS 8
 #define ROW_WIDTH 88
 
@@ -171,6 +172,16 @@ static void put_native_stack(const text_output *to, const cg_stack *stack) {
         cg_buffer_printf(to->out, "    (%zu frame%s folded)\n", folded, cg_plural(folded));
 }
 
+static void put_source(const text_output *to, const cg_frame *site) {
+    if (!site->source)
+        return;
+    char gutter[24];
+    snprintf(gutter, sizeof gutter, "%5d | ", site->line);
+    put_coloured(to, BLUE, gutter);
+    cg_buffer_put_printable(to->out, site->source);
+    cg_buffer_puts(to->out, "\n");
+}
+
 static void put_site(const text_output *to, const cg_finding *finding) {
     cg_buffer *out = to->out;
     put_coloured(to, BLUE, "  --> ");
@@ -180,12 +191,39 @@ static void put_site(const text_output *to, const cg_finding *finding) {
     if (finding->certainty == CG_NOTICED)
         cg_buffer_puts(out, " (noticed here; the cause is earlier)");
     cg_buffer_puts(out, "\n");
-    if (finding->site.source) {
-        char gutter[24];
-        snprintf(gutter, sizeof gutter, "%5d | ", finding->site.line);
-        put_coloured(to, BLUE, gutter);
-        cg_buffer_put_printable(out, finding->site.source);
-        cg_buffer_puts(out, "\n");
+    put_source(to, &finding->site);
+}
+
+static void put_device_place(const text_output *to, const cg_frame *frame) {
+    if (frame->file)
+        put_place(to, &(cg_frame){.file = frame->file, .line = frame->line});
+    cg_buffer_puts(to->out, frame->file && frame->function ? " in " : "");
+    if (frame->function)
+        cg_buffer_put_printable(to->out, cg_qualified_name(frame->function).text);
+    if (!frame->file)
+        cg_buffer_printf(to->out, "+0x%" PRIx64, frame->offset);
+}
+
+static void put_device_site(const text_output *to, const cg_frame *site) {
+    put_coloured(to, BLUE, "  --> ");
+    put_device_place(to, site);
+    cg_buffer_puts(to->out, " (inside the kernel)\n");
+    put_source(to, site);
+}
+
+/* A single frame is the site, which has been shown. */
+static void put_device_stack(const text_output *to, const cg_stack *stack) {
+    if (stack->count < 2)
+        return;
+    cg_buffer_puts(to->out, "  Stack inside the kernel, most recent call first\n");
+    for (size_t i = 0; i < stack->count; i++) {
+        if (i == MAX_DEVICE_ROWS - 1 && stack->count > MAX_DEVICE_ROWS + 1) {
+            cg_buffer_printf(to->out, "    (%zu frames folded)\n", stack->count - MAX_DEVICE_ROWS);
+            i = stack->count - 1;
+        }
+        cg_buffer_puts(to->out, "    ");
+        put_device_place(to, &stack->frames[i]);
+        cg_buffer_puts(to->out, "\n");
     }
 }
 
@@ -217,7 +255,17 @@ void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_sty
     cg_buffer_puts(out, "\n");
     if (cg_frame_is_known(&finding->site))
         put_site(to, finding);
+    if (cg_frame_is_known(&finding->device_site))
+        put_device_site(to, &finding->device_site);
     put_tests(to, finding);
+}
+
+void cg_write_device_thread(cg_buffer *out, const cg_finding *finding, const cg_text_style *style) {
+    const text_output *to = &(text_output){out, style};
+    for (size_t i = 0; i < finding->detail_count; i++)
+        if (cg_equal(finding->details[i].label, "thread"))
+            put_row(to, "thread", finding->details[i].text);
+    put_device_stack(to, &finding->device);
 }
 
 void cg_write_place(cg_buffer *out, const cg_frame *frame, const cg_text_style *style) {
@@ -254,6 +302,7 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
     put_rows(to, "help", &finding->fixes);
     put_rows(to, "note", &finding->notes);
     cg_buffer_puts(out, "\n");
+    put_device_stack(to, &finding->device);
     put_python_stack(to, title_of_waiting(&finding->waiting), &finding->waiting);
     put_python_stack(to, "Python stack", &finding->python);
     put_native_stack(to, &finding->native);

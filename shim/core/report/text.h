@@ -14,11 +14,14 @@ bool cg_wants_colour(int descriptor);
 
 void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
-/* The headline and the line alone. */
+/* The headline and the lines alone. */
 void cg_write_brief(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
 /* A short form for a held error that may or may not be why the job failed. */
 void cg_write_mention(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
+
+/* The thread and the stack that a GPU core dump gave, if any. */
+void cg_write_device_thread(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 
 void cg_write_suspects(cg_buffer *out, const cg_finding *finding, const cg_text_style *style);
 

@@ -1,4 +1,5 @@
-/* cudaguard explain: the root cause in a log, or the catalogue's entry for a cause. */
+/* cudaguard explain: the root cause in a log or a GPU core dump, or the catalogue's entry for a
+ * cause. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -7,6 +8,7 @@
 
 #include "cmd/commands.h"
 #include "cmd/explain_cause.h"
+#include "cmd/explain_dump.h"
 #include "cmd/explain_log.h"
 #include "cmd/output.h"
 #include "core/base/files.h"
@@ -20,6 +22,11 @@ static const cg_option options[] = {
     {"json", NULL, "print JSON", .flag = &chosen.json},
     {0},
 };
+
+static int explain_file(const char *name, int descriptor) {
+    return cg_is_dump_file(descriptor) ? cg_explain_dump_file(name, descriptor, chosen.json)
+                                       : cg_explain_log(name, descriptor, chosen.json);
+}
 
 static int explain(char **operands) {
     const char *subject = operands[0];
@@ -35,13 +42,13 @@ static int explain(char **operands) {
         return CG_EXIT_COULD_NOT_WORK;
     }
     if (!subject || cg_equal(subject, "-"))
-        return cg_explain_log("standard input", STDIN_FILENO, chosen.json);
+        return explain_file("standard input", STDIN_FILENO);
     bool exists = stat(subject, &status) == 0;
     if ((!exists || S_ISDIR(status.st_mode)) && cg_is_explained_name(subject))
         return cg_explain_name(subject, chosen.json);
     int descriptor = exists && S_ISDIR(status.st_mode) ? -1 : open(subject, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0)
-        return cg_explain_log(subject, descriptor, chosen.json);
+        return explain_file(subject, descriptor);
     if (!exists && errno == ENOENT)
         return cg_explain_name(subject, chosen.json);
     if (exists && S_ISDIR(status.st_mode))
@@ -54,14 +61,16 @@ static int explain(char **operands) {
 const cg_command cg_command_explain = {
     .name = "explain",
     .summary = "name the root cause in a log, or describe a cause",
-    .usage = "cudaguard explain [--json] [LOG | - | CAUSE | --list]",
+    .usage = "cudaguard explain [--json] [LOG | DUMP | - | CAUSE | --list]",
     .description =
         "Names the root cause in a log or a saved notebook, which may be compressed, or\n"
         "in a tar or zip file. With - or nothing, reads standard input.\n"
         "\n"
+        "Given a GPU core dump, names the kernel, the thread and the line inside it.\n"
+        "\n"
         "Given a cause, such as assert.class-index, says what it means, how to confirm\n"
         "it and how to fix it.",
-    .footer = "Exits 1 if the log shows an error, or else 2 if it could not be read.",
+    .footer = "Exits 1 if the file shows an error, or else 2 if it could not be read.",
     .options = options,
     .operands = CG_ONE_LOG_OR_CAUSE,
     .usage_status = CG_EXIT_COULD_NOT_WORK,

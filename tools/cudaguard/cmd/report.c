@@ -5,6 +5,7 @@
 #include "cmd/commands.h"
 #include "cmd/output.h"
 #include "core/base/files.h"
+#include "dumps/dump_finding.h"
 #include "findings/folder.h"
 #include "findings/hangs.h"
 #include "findings/merge.h"
@@ -63,6 +64,32 @@ static void read_journal(const cg_journal_copy *journal, void *hangs) {
         cg_note_stop(journal, NULL, hangs);
 }
 
+static bool has_finding_for(const char *dump) {
+    for (const cg_findings_file *file = stored.files; file < stored.files + stored.count; file++)
+        for (size_t i = 0; i < file->count; i++)
+            if (cg_equal(cg_base_name(cg_string_evidence(file->findings[i], "core_dump")),
+                         cg_base_name(dump)))
+                return true;
+    return false;
+}
+
+/* `run` has not read a dump if it was killed, or if its job is still running. */
+static void read_dump(const char *path, void *findings) {
+    if (has_finding_for(path))
+        return;
+    cg_bytes bytes;
+    cg_dump dump;
+    const char *problem = cg_open_dump(path, &bytes, &dump);
+    cg_finding *finding = dump.exception ? cg_add_finding(findings) : NULL;
+    if (finding) {
+        cg_explain_dump(&dump, path, NULL, finding);
+        cg_set_dump_time(path, finding);
+    } else if (problem || dump.exception) {
+        cg_skip_file(&stored.unreadable, path, problem ? problem : "memory ran out");
+    }
+    cg_unmap_file(&bytes);
+}
+
 static int print_merged(const cg_findings *from_journals, cg_format *write) {
     cg_findings merged = {.unreadable_files = stored.unreadable.count};
     cg_buffer out = {0};
@@ -92,6 +119,7 @@ static int report(char **operands) {
         return CG_EXIT_COULD_NOT_WORK;
     }
     cg_visit_all_journals(folder, read_journal, &hangs, &stored.unreadable);
+    cg_list_folder(folder, CG_DUMP_SUFFIX, read_dump, &hangs.findings);
     return print_merged(&hangs.findings, write);
 }
 

@@ -5,12 +5,13 @@
 #include "cmd/commands.h"
 #include "core/base/files.h"
 #include "core/base/settings.h"
+#include "job/core_settings.h"
 #include "job/job.h"
 #include "job/outcome.h"
 #include "job/preload.h"
 
 static struct {
-    bool strict, version;
+    bool core, strict, version;
     uint64_t timeout;
 } chosen;
 
@@ -22,6 +23,8 @@ static bool parse_timeout(const char *value) {
 }
 
 static const cg_option options[] = {
+    {"core", NULL, "have the driver dump core, to find the line inside the kernel",
+     .flag = &chosen.core},
     {"strict", NULL, "exit 1 if the job exits 0 despite an error", .flag = &chosen.strict},
     {"timeout", "SECONDS", "stop the job after this long, and exit 124", .parse = parse_timeout},
     {"version", NULL, "show the version", .flag = &chosen.version},
@@ -33,6 +36,10 @@ static int run_guarded(char **command) {
     cg_open_run_context(&run);
     if (chosen.strict && !run.folder) {
         cg_print_error("--strict needs a folder for the findings. Give --out DIR, or set TMPDIR.");
+        return CG_EXIT_RUN_FAILED;
+    }
+    if ((chosen.core || cg_outer_run_wants_dumps(&run)) && !cg_enable_dumps(&run)) {
+        cg_close_run_context(&run);
         return CG_EXIT_RUN_FAILED;
     }
     cg_job_result job = cg_run_job(command, chosen.timeout);

@@ -119,10 +119,12 @@ static void read_origin(const json_t *from, cg_finding *finding) {
     finding->python_site = cg_read_frame(json_object_get(from, "python_site"));
     finding->library_site = cg_read_frame(json_object_get(from, "library_site"));
     finding->capture_site = cg_read_frame(json_object_get(from, "capture_site"));
+    finding->device_site = cg_read_frame(json_object_get(from, "device_site"));
     const json_t *stacks = json_object_get(from, "stacks");
     finding->python = read_stack(&finding->arena, json_object_get(stacks, "python"));
     finding->native = read_stack(&finding->arena, json_object_get(stacks, "native"));
     finding->waiting = read_stack(&finding->arena, json_object_get(stacks, "waiting"));
+    finding->device = read_stack(&finding->arena, json_object_get(stacks, "device"));
     read_processes(from, finding);
     finding->label = cg_text_at(from, "label");
     finding->run = cg_text_at(from, "run");

@@ -66,7 +66,7 @@ static cg_finding *add_or_join(cg_hangs *hangs, cg_journal_reader view, cg_cause
     return finding;
 }
 
-static bool has_unrecorded_launches(const cg_journal *journal) {
+bool cg_has_unrecorded_launches(const cg_journal *journal) {
     for (const cg_stream_marks *one = journal->streams; one < journal->streams + CG_MAX_STREAMS;
          one++)
         if (cg_is_pending(one, one->skipped) || cg_is_pending(one, one->dropped))
@@ -88,7 +88,7 @@ static void add_earlier_suspects(cg_journal_reader view, uint64_t sequence, cg_f
         communicates |= pending[i].site && pending[i].site->communicates;
     }
     free(pending);
-    if (listed == 1 && !has_unrecorded_launches(view.header))
+    if (listed == 1 && !cg_has_unrecorded_launches(view.header))
         return;
     finding->certainty = CG_LIKELY;
     if (!suspects)

@@ -29,6 +29,9 @@ bool cg_ended_without_exit(const cg_journal_copy *journal);
 /* Whether it died of a signal, or exited with a status that says so. */
 bool cg_was_stopped(const cg_journal_copy *journal);
 
+/* Whether a launch that has no record may still be running. */
+bool cg_has_unrecorded_launches(const cg_journal *journal);
+
 /* The kernel and the user's line, in the arena. `site` may be NULL. */
 cg_suspect cg_describe_site(cg_arena *arena, cg_journal_reader view, const cg_site_item *site);
 

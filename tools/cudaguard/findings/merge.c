@@ -120,10 +120,14 @@ static int compare_content(const cg_finding *a, const cg_finding *b) {
                                     {a->headline, b->headline},
                                     {a->site.file, b->site.file},
                                     {a->kernel, b->kernel},
+                                    {a->device_site.file, b->device_site.file},
                                     {a->test, b->test}};
     int order = report_rank(a) - report_rank(b);
     for (size_t i = 0; !order && i < CG_COUNT(texts); i++)
         order = compare_texts(texts[i][0], texts[i][1]);
+    order = order ? order : compare_numbers(a->device_site.line, b->device_site.line);
+    if (!order && !a->device_site.file)
+        order = compare_numbers((int64_t)a->device_site.offset, (int64_t)b->device_site.offset);
     if (order || a->site.file)
         return order ? order : compare_numbers(a->site.line, b->site.line);
     order = compare_texts(a->site.module, b->site.module);

@@ -52,6 +52,12 @@ static void write_annotation(cg_buffer *out, const cg_findings *merged, size_t i
     cg_buffer_puts(&text, finding->certainty == CG_LIKELY    ? " (likely this line, not certain)\n"
                           : finding->certainty == CG_NOTICED ? " (the cause is earlier)\n"
                                                              : "\n");
+    if (finding->device_site.file) {
+        cg_buffer place = {0};
+        cg_write_place(&place, &finding->device_site, style);
+        cg_write_row(&text, "device", place.data, style);
+        cg_buffer_free(&place);
+    }
     if (finding->test)
         cg_write_row(&text, "test", finding->test, style);
     for (size_t i = 0; i < finding->detail_count; i++)

@@ -10,6 +10,7 @@
 #include "findings/merge.h"
 #include "findings/peer_errors.h"
 #include "job/caught_oom.h"
+#include "job/core_dumps.h"
 #include "job/held_errors.h"
 #include "job/nested_run.h"
 #include "job/processes.h"
@@ -25,6 +26,7 @@ typedef struct {
     const cg_job_result *job;
     cg_stored stored;
     cg_findings in_output;
+    cg_core_dumps dumps;
     cg_hangs from_journals;
     cg_findings peer_errors;
 
@@ -149,7 +151,12 @@ static void read_results(job_outcome *outcome) {
     if (!cg_has_unsaved_error(output, ""))
         cg_explain_text(output, &outcome->in_output);
     cg_read_stored(run->folder, run->id, &outcome->stored);
+    if (run->dump_prefix[0])
+        cg_read_core_dumps(run, &outcome->stored, &outcome->dumps);
     cg_list_stored(&outcome->stored, &outcome->summary.merged);
+    for (size_t i = 0; i < outcome->dumps.findings.count; i++)
+        add_own(outcome, outcome->dumps.findings.items[i]);
+    cg_append_findings(&outcome->summary.merged, outcome->own.items, outcome->own.count);
     cg_count_processes(run, &outcome->summary);
 }
 
@@ -159,17 +166,21 @@ static void conclude(job_outcome *outcome) {
     if (cg_job_failed(outcome->job))
         cg_await_processes(run);
     read_results(outcome);
+    size_t already_merged = outcome->own.count;
     for (size_t i = 0; i < outcome->stored.count; i++) {
         cg_resolve_held_errors(&outcome->held, &outcome->stored.files[i]);
         cg_pass_on_findings(run, &outcome->stored.files[i]);
     }
     if (cg_job_failed(outcome->job))
         cg_find_stopped_processes(run, outcome->job, &outcome->summary, &outcome->from_journals);
-    for (size_t i = 0; i < outcome->from_journals.findings.count; i++)
+    for (size_t i = 0; i < outcome->from_journals.findings.count; i++) {
+        cg_explain_abort(run, outcome->from_journals.findings.items[i]);
         add_own(outcome, outcome->from_journals.findings.items[i]);
+    }
     if (cg_job_failed(outcome->job))
         add_findings_from_output(outcome);
-    cg_append_findings(merged, outcome->own.items, outcome->own.count);
+    for (size_t i = already_merged; i < outcome->own.count; i++)
+        cg_append_findings(merged, &outcome->own.items[i], 1);
     cg_order_findings(merged);
     for (size_t i = 0; i < outcome->own.count; i++)
         cg_sort_processes(outcome->own.items[i]);
@@ -191,5 +202,7 @@ bool cg_report_outcome(const cg_run_context *run, const cg_job_result *job) {
     if (run->folder)
         conclude(&outcome);
     cg_print_summary(&outcome.summary, job);
+    if (run->dump_prefix[0])
+        cg_print_dump_summary(run, &outcome.dumps, &outcome.summary.merged);
     return cg_count_errors(&outcome.summary.merged) > 0 || outcome.summary.error_is_missing;
 }

@@ -26,10 +26,22 @@ void cg_await_processes(const cg_run_context *run) {
     }
 }
 
+static bool is_error_of(const cg_finding *finding, const cg_journal *journal) {
+    return finding->severity == CG_ERROR && finding->pid == journal->pid &&
+           cg_equal(finding->host, journal->host);
+}
+
 static bool has_error_of(const cg_findings *findings, const cg_journal *journal) {
     for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i]->severity == CG_ERROR && findings->items[i]->pid == journal->pid &&
-            cg_equal(findings->items[i]->host, journal->host))
+        if (is_error_of(findings->items[i], journal))
+            return true;
+    return false;
+}
+
+static bool has_dumped_core(const cg_findings *findings, const cg_journal *journal) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (is_error_of(findings->items[i], journal) &&
+            cg_has_evidence(findings->items[i], "core_dump"))
             return true;
     return false;
 }
@@ -69,6 +81,9 @@ static void check_for_stop(const cg_journal_copy *journal, void *context) {
             ? job->signal || job->told_to_stop_at
             : cg_was_stopped(journal);
     if (!was_stopped && !obeyed && !outlived)
+        return;
+    /* While the driver writes a dump, the kernel looks stuck. */
+    if (has_dumped_core(&search->summary->merged, header))
         return;
     if (cg_find_hangs(journal, search->found) || !was_stopped ||
         has_error_of(&search->summary->merged, header))

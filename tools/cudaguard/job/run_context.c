@@ -9,6 +9,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 #include "core/probe/process.h"
+#include "dumps/dump_file.h"
 
 /* Apart from CUDAGUARD_OUT, which the job may change before it starts another `run`. */
 #define FOLDER_VARIABLE "CUDAGUARD_RUN_FOLDER"
@@ -27,7 +28,8 @@ static bool make_temporary_folder(char path[PATH_MAX]) {
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
     (void)status, (void)kind, (void)place;
-    remove(path);
+    if (!cg_ends_with(path, CG_DUMP_SUFFIX))
+        remove(path);
     return 0;
 }
 

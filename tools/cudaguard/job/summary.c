@@ -33,6 +33,9 @@ static void print_errors(const cg_summary *summary, const cg_text_style *style) 
         cg_write_brief(&text, summary->merged.items[0], style);
         cg_write_suspects(&text, summary->merged.items[0], style);
     }
+    /* A process's own report was printed before its dump was read. */
+    if (!summary->root_was_just_printed)
+        cg_write_device_thread(&text, summary->merged.items[0], style);
     cg_write_effects(&text, &summary->merged, style);
     print_to_stderr(&text);
     if (errors > 1)
@@ -66,7 +69,8 @@ static cg_findings choose_shown(const cg_summary *summary) {
 /* There is no note of a command that had not started CUDA, or that had an error as well. */
 static void print_crash(const cg_findings *shown, const cg_job_result *job) {
     for (size_t i = 0; i < shown->count; i++)
-        if (cg_has_evidence(shown->items[i], "signal"))
+        if (cg_has_evidence(shown->items[i], "signal") ||
+            (job->signal == SIGABRT && cg_has_evidence(shown->items[i], "core_dump")))
             return;
     if (cg_job_crash(job))
         cg_print_error("the job crashed with %s", cg_job_crash(job));
