@@ -1,6 +1,6 @@
 # Every build compiles the targets, so that they are linted. Only clang can link them.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(target fuzz_code fuzz_log)
+foreach(target fuzz_code fuzz_dump fuzz_log)
   if(CUDAGUARD_SANITIZE MATCHES fuzzer)
     add_executable(${target} ${target}.c)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)

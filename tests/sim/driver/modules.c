@@ -1,7 +1,7 @@
 /* Loading code: whether an image can run on the GPU, by CUDA's rules. */
 #include <elf.h>
 
-#include "driver/sim.h"
+#include "driver/dump.h"
 
 #define FATBIN_MAGIC 0xBA55ED50
 #define WRAPPER_MAGIC 0x466243B1
@@ -27,7 +27,7 @@ static CUresult judge(int kind, int architecture, uint64_t flags, int ptx_versio
                                                    : CUDA_SUCCESS;
 }
 
-static CUresult judge_fatbin(const char *image) {
+static CUresult judge_fatbin(const char *image, CUmodule module) {
     CUresult best = CUDA_ERROR_NO_BINARY_FOR_GPU;
     const char *entry = image + field(image + 6, 2);
     for (const char *end = entry + field(image + 8, 8); entry < end && best != CUDA_SUCCESS;
@@ -36,6 +36,8 @@ static CUresult judge_fatbin(const char *image) {
             judge((int)field(entry, 2), (int)field(entry + 28, 4), field(entry + 40, 8),
                   (int)(field(entry + 26, 2) * 10 + field(entry + 24, 2)));
         best = status == CUDA_ERROR_NO_BINARY_FOR_GPU ? best : status;
+        if (status == CUDA_SUCCESS && field(entry, 2) == SASS)
+            sim_keep_cubin(module, entry + field(entry + 4, 4));
     }
     return best;
 }
@@ -55,7 +57,9 @@ static CUresult load_cubin(const char *image, CUmodule module) {
     const char *message = memmem(image, header.e_shoff, "index out of bounds", 19);
     module->bounds_message = message ? strdup(message) : NULL;
     unsigned flags = header.e_ident[EI_ABIVERSION] >= 8 ? header.e_flags >> 8 : header.e_flags;
-    return judge(SASS, (int)(flags & 0xff), 0, 0);
+    TRY(judge(SASS, (int)(flags & 0xff), 0, 0));
+    sim_keep_cubin(module, image);
+    return CUDA_SUCCESS;
 }
 
 /* Which call reports an image that cannot run depends on lazy loading, and is not known. */
@@ -65,7 +69,7 @@ CUresult cuModuleLoadData(CUmodule *loaded, const void *data) {
     if (field(image, 4) == WRAPPER_MAGIC)
         image = (const char *)field(image + 8, 8);
     CUmodule module = sim_allocate(sizeof *module);
-    CUresult problem = field(image, 4) == FATBIN_MAGIC       ? judge_fatbin(image)
+    CUresult problem = field(image, 4) == FATBIN_MAGIC       ? judge_fatbin(image, module)
                        : memcmp(image, ELFMAG, SELFMAG) == 0 ? load_cubin(image, module)
                                                              : judge_ptx(image);
     /* A build for another GPU has also been seen to give error 500. */
