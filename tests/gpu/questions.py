@@ -1,21 +1,16 @@
 """What the driver does where its documents are silent. None of this runs under the shim."""
 
 import re
-import shutil
 from functools import partial
-from pathlib import Path
 
 from harness import JOBS, PROGRAMS, TESTS
 
 from gpu.case import Case
+from gpu.core_dumps import core_dumps
 
 EXPERIMENTS = re.findall(r'^    \{"(.+?)",', (TESTS / "programs/questions.cu").read_text(), re.M)
 # They tell a call that waits from one that returns, which other jobs on the GPU would blur.
 ALONE = ("beside-kernel", "launch-blocking")
-SMALL_DUMP = (
-    "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,"
-    "skip_constbank_memory"
-)
 
 
 def answer_of(result):
@@ -59,22 +54,6 @@ def sees_each_launch_of(machine, library, case):
     assert profiled and set(profiled) <= set(seen), f"the profiler: {profiled}; the shim: {seen}"
 
 
-def ask_about_core_dump(machine, out, case):
-    """Leaves the dump beside the results."""
-    machine.need_real_gpu()
-    flags = ("-lineinfo", f"-arch=sm_{machine.facts['architecture']}")
-    program = machine.build("with-lines", *flags, source="faults.cu")
-    dump = Path(machine.scratch.name) / "illegal-address.nvcudmp"
-    settings = {
-        "CUDA_ENABLE_COREDUMP_ON_EXCEPTION": 1,
-        "CUDA_COREDUMP_FILE": dump,
-        "CUDA_COREDUMP_GENERATION_FLAGS": SMALL_DUMP,
-    }
-    result = case.keep(machine.run(program, "wild", guard=None, **settings))
-    shutil.copy(dump, out)
-    return [*answer_of(result), f"{dump.stat().st_size} bytes"]
-
-
 def questions(machine, out):
     for name in EXPERIMENTS:
         if name not in ("image", "microseconds"):
@@ -88,4 +67,4 @@ def questions(machine, out):
             yield Case(f"{kind} image, {loading}", partial(ask_about_image, machine, kind, loading))
     for library in ("cublas", "cudnn"):
         yield Case(f"launches of {library}", partial(sees_each_launch_of, machine, library))
-    yield Case("core dump", partial(ask_about_core_dump, machine, out))
+    yield from core_dumps(machine, out)
