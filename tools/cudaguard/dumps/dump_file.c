@@ -9,6 +9,7 @@
 
 /* Section types, less SHT_LOUSER. A table belongs to entry sh_info of the table sh_link. */
 typedef enum {
+    NO_PARENT,
     RELOCATED_CUBIN = 7,
     CALLS = 8,
     DEVICES = 9,
