@@ -145,7 +145,8 @@ def test_an_abort_without_a_dump_is_not_blamed_on_host_code(tmp_path):
     by_hand = run(DUMPS, "called", guard="run", cwd=tmp_path, CUDA_ENABLE_COREDUMP_ON_EXCEPTION=1)
     assert "No GPU core dump shows a fault" in unwritten.stderr
     assert "a kernel may have failed" in " ".join(by_hand.stderr.split())
-    assert "crash was in host code" not in unwritten.stderr + by_hand.stderr
+    for claim in ("crash was in host code", "found no CUDA error"):
+        assert claim not in unwritten.stderr + by_hand.stderr
 
 
 def test_each_rank_gets_its_own_dump_and_equal_faults_are_merged(tmp_path):

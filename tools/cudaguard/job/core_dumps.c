@@ -155,10 +155,10 @@ void cg_read_core_dumps(const cg_run_context *run, cg_stored *stored, cg_core_du
     cg_arena_free(&search.arena);
 }
 
-void cg_explain_abort(const cg_run_context *run, cg_finding *stop) {
+bool cg_explain_abort(const cg_run_context *run, cg_finding *stop) {
     if (!cg_equal(cg_string_evidence(stop, "signal"), "SIGABRT") ||
         !cg_equal(getenv(CG_ENABLE_DUMPS_VARIABLE), "1"))
-        return;
+        return false;
     stop->notes.count = 0;
     if (run->dump_prefix[0])
         cg_add_note(stop, "No GPU core dump shows a fault in this process. Either host code "
@@ -168,6 +168,7 @@ void cg_explain_abort(const cg_run_context *run, cg_finding *stop) {
         cg_add_note(stop, CG_ENABLE_DUMPS_VARIABLE
                     " is set, so a kernel may have failed. Give the "
                     "dump to cudaguard explain, or use cudaguard run --core.");
+    return true;
 }
 
 void cg_print_dump_summary(const cg_run_context *run, const cg_core_dumps *dumps,

@@ -14,8 +14,9 @@ typedef struct {
 /* Where a process did report its fault, completes that stored finding and saves its file. */
 void cg_read_core_dumps(const cg_run_context *run, cg_stored *stored, cg_core_dumps *dumps);
 
-/* Corrects the note of a process that aborted, if the driver may have done that. */
-void cg_explain_abort(const cg_run_context *run, cg_finding *stop);
+/* Corrects the note of a process that aborted, if the driver may have done that. Returns
+ * whether it may. */
+bool cg_explain_abort(const cg_run_context *run, cg_finding *stop);
 
 /* Says where the dumps are kept, and whether a fault among these findings has none. */
 void cg_print_dump_summary(const cg_run_context *run, const cg_core_dumps *dumps,

@@ -174,7 +174,8 @@ static void conclude(job_outcome *outcome) {
     if (cg_job_failed(outcome->job))
         cg_find_stopped_processes(run, outcome->job, &outcome->summary, &outcome->from_journals);
     for (size_t i = 0; i < outcome->from_journals.findings.count; i++) {
-        cg_explain_abort(run, outcome->from_journals.findings.items[i]);
+        outcome->summary.abort_may_be_fault |=
+            cg_explain_abort(run, outcome->from_journals.findings.items[i]);
         add_own(outcome, outcome->from_journals.findings.items[i]);
     }
     if (cg_job_failed(outcome->job))

@@ -86,7 +86,9 @@ static void print_count(const cg_summary *summary, const cg_job_result *job) {
     if (summary->launches)
         cg_print_error("watched %" PRIu64 " launch%s%s%s", summary->launches,
                        summary->launches == 1 ? "" : "es", processes,
-                       has_error || summary->mention ? "" : ", and found no CUDA error");
+                       has_error || summary->mention || summary->abort_may_be_fault
+                           ? ""
+                           : ", and found no CUDA error");
     else if (!summary->knows_launches || !settings->journal || never_started)
         return;
     else if (has_error || summary->mention)

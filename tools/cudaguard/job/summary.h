@@ -13,6 +13,7 @@ typedef struct {
     uint64_t launches;
     size_t processes;          /* that launched */
     size_t ended_without_exit; /* processes */
+    bool abort_may_be_fault;   /* the driver aborts a process after a core dump */
 } cg_summary;
 
 /* Ends the job's last line, and says what `run` did to the job or its output. */
