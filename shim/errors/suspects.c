@@ -112,8 +112,7 @@ static void add_recorded_launches(cg_suspect_list *all) {
                                       .arguments = record->arguments,
                                       .sequence = pending[i].sequence,
                                       .context = cg_find_context(its_context),
-                                      .is_copy =
-                                          ((const cg_hook *)record->hook)->role == CG_ROLE_COPY};
+                                      .is_copy = record->is_copy};
         /* Its long doubles need more alignment than an item has. */
         const void *values = cg_read_item(journal, record->values, sizeof suspect.values);
         if (values)

@@ -25,6 +25,7 @@ static cg_item write_site(const cg_call *call, const cg_backtrace *backtrace, cg
                          .values = values,
                          .arguments = arguments,
                          .communicates = call->launched && call->launched->communicates,
+                         .is_copy = call->hook->role == CG_ROLE_COPY,
                          .saw_fault = saw_fault,
                          .kernel = (uintptr_t)call->launched,
                          .hook = (uintptr_t)call->hook,

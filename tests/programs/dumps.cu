@@ -23,7 +23,7 @@ static int inlined() {
     int *good = on_device({0});
     store_one_inlined<<<1, 32>>>(good);
     cudaDeviceSynchronize();
-    store_one<<<1, 1>>>(good);
+    cudaMemsetAsync(good, 0, sizeof *good);
     store_one_inlined<<<dim3(4, 2), dim3(16, 4)>>>(WILD); // guilty: inlined
     store_one<<<1, 1>>>(good);
     return finish();

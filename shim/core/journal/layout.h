@@ -115,7 +115,7 @@ typedef struct {
     cg_backtrace_item backtrace;
     cg_item kernel_name;
     cg_item values, arguments;
-    uint32_t communicates;
+    uint16_t communicates, is_copy;
     uint32_t saw_fault;           /* the fault came while this launch was waited for */
     uint64_t kernel, hook, graph; /* which only the process itself can use */
 } cg_site_item;

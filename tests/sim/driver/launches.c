@@ -83,6 +83,7 @@ CUresult sim_new_launch(const CUlaunchConfig *config, CUfunction function, void 
 
     work *item = *made = sim_new_work(NULL, 0);
     item->function = function;
+    item->shape = *config;
     item->size = config->gridDimX;
     item->ready_at = duration ? sim_now() + (uint64_t)duration : 0;
     if (injected_fault(function)) {

@@ -39,6 +39,7 @@ typedef struct work {
     CUcontext context;
     int (*run)(struct work *);
     CUfunction function;
+    CUlaunchConfig shape;
     CUstream awaited;
     uint64_t awaited_serial;
     void *to;

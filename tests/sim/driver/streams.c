@@ -1,7 +1,7 @@
 /* Streams, events, and the order in which queued work runs. */
 #include <unistd.h>
 
-#include "driver/sim.h"
+#include "driver/dump.h"
 
 #define QUEUE_DEPTH 1024 /* a fuller queue makes progress by itself */
 
@@ -85,7 +85,7 @@ static bool run_first(CUstream stream) {
     if (!item || has_work_up_to(item->awaited, item->awaited_serial) ||
         is_held_back(stream, item->serial) || (item->ready_at && sim_now() < item->ready_at))
         return false;
-    int state = item->run ? item->run(item) : WORK_DONE;
+    int state = item->run ? sim_dump_on_fault(item, item->run(item)) : WORK_DONE;
     if (state == WORK_DONE) {
         drop_first(stream);
     } else if (state != WORK_PENDING) {

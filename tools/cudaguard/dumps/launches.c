@@ -13,6 +13,8 @@ typedef enum { IS_OTHER_KERNEL, MAY_HOLD_KERNEL, IS_KERNEL } fit;
 /* A graph launch has no kernel's name, and may have run any. */
 static fit fit_of(cg_journal_reader journal, const cg_site_item *site, const char *kernel) {
     const char *name = cg_read_text(journal, site->kernel_name);
+    if (site->is_copy && kernel)
+        return IS_OTHER_KERNEL;
     if (!name || !kernel)
         return MAY_HOLD_KERNEL;
     cg_arena scratch = {0};
