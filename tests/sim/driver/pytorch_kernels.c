@@ -1,4 +1,5 @@
-/* Models of PyTorch's kernels that assert. They check what the real ones do, and compute nothing.
+/* Models of PyTorch's kernels that assert. They check what the real ones do. Only the two that
+ * make a model's positions compute anything.
  * Tests put a known value in a known place, so they do not rest on these readings being right. */
 #include "driver/sim.h"
 
@@ -90,6 +91,25 @@ static void read_vectorized_gather(work *item, void **arguments) {
     item->values[LOWEST] = ARGUMENT(bool, 8) ? -item->values[LIMIT] : 0;
 }
 
+static void read_vectorized_scatter(work *item, void **arguments) {
+    expect(item, POINTER(2), NUMBER(3, false), 8, NUMBER(5, true));
+}
+
+static void read_embedding_bag(work *item, void **arguments) {
+    /* Older kernels are not told the number of rows. */
+    bool is_old = !name_has(item, "PK");
+    expect(item, POINTER(0), is_old ? 0 : NUMBER(5, true), 8,
+           is_old ? 0 : NUMBER(name_has(item, "_max") ? 13 : 15, true));
+}
+
+static void read_scatter_of_scalar(work *item, void **arguments) {
+    const uint32_t *offsets = arguments[1];
+    const int64_t *captures = (int64_t *)arguments[1] + 63;
+    expect(item, (void *)captures[0], 1, 8, captures[1]);
+    for (int i = 0; i < (int)offsets[0] && i < 3; i++)
+        set_dimension(item, i, offsets[77 + 2 * i] ? offsets[1 + 3 * i] : 1, offsets[77 + 2 * i]);
+}
+
 static void read_lambda(work *item, void **arguments) {
     const uint32_t *offsets = arguments[1];
     const int64_t *captures = (int64_t *)arguments[1] + 76;
@@ -116,6 +136,10 @@ static int fail_index(const work *item, int thread) {
         {"indexSelect", "Indexing.cu:1237", "srcIndex < srcSelectDimSize"},
         {"vectorized_gather", "IndexKernelUtils.cu:16: vectorized_gather_kernel",
          "ind >=0 && ind < ind_dim_size && \"vectorized gather kernel index out of bounds\""},
+        {"indexFunc", "Indexing.cu:970", "dstIndex < dstAddDimSize"},
+        {"indexAdd", "Indexing.cu:340", "dstIndex < dstAddDimSize"},
+        {"EmbeddingBag", "EmbeddingBag.cu:150", "0 <= input_idx && input_idx < numRows"},
+        {"vectorized_scatter", "IndexKernelUtils.cu:1", "a text that is not known"},
         {"_scatter_gather_", "ScatterGatherKernel.cu:163: operator()",
          "idx_dim >= 0 && idx_dim < index_size && \"index out of bounds\""},
         {"index_elementwise", "IndexKernel.cu:92: operator()",
@@ -162,7 +186,64 @@ static int check_probabilities(work *item) {
     return state;
 }
 
+static void read_weights(work *item, void **arguments) {
+    bool samples = name_has(item, "sampleMultinomial");
+    expect(item, POINTER(samples ? 6 : 0),
+           NUMBER(samples ? 3 : 1, true) * NUMBER(samples ? 4 : 2, false), 4, 0);
+}
+
+/* The first kernel refuses a negative weight, and the second a row whose sum is NaN. */
+static int check_weights(work *item) {
+    bool samples = name_has(item, "sampleMultinomial");
+    for (int64_t i = 0; i < item->values[SIZES]; i++) {
+        float weight = ((const float *)item->from)[i];
+        if (samples ? __builtin_isnan(weight) : weight < 0)
+            return sim_fail_assertion(
+                item, "MultinomialKernel.cu:1",
+                samples ? "cumdist[size - 1] > static_cast<scalar_t>(0)" : "!(val < zero)", 0);
+    }
+    return WORK_DONE;
+}
+
+enum { START, STEP, LENGTH };
+
+static void read_arange(work *item, void **arguments) {
+    memcpy(item->values, arguments[1], 2 * sizeof *item->values);
+    item->values[LENGTH] = NUMBER(0, false);
+    item->to = POINTER(2);
+}
+
+static void read_addition(work *item, void **arguments) {
+    const int64_t *functor = arguments[1];
+    item->values[START] = functor[0] * functor[1];
+    item->values[LENGTH] = NUMBER(0, false);
+    item->to = ((void **)arguments[2])[0];
+    item->from = ((void **)arguments[2])[1];
+}
+
+static int write_integers(work *item) {
+    const int64_t *addends = item->from;
+    for (int64_t i = 0; i < item->values[LENGTH]; i++)
+        ((int64_t *)item->to)[i] =
+            item->values[START] + (addends ? addends[i] : i * item->values[STEP]);
+    return WORK_DONE;
+}
+
 const kernel_model sim_pytorch_kernels[] = {
+    {"arange_cuda_outERKN3c106ScalarES6_S6_RNS1_6TensorEENKUlvE_clEvENKUlvE2_", read_arange,
+     write_integers},
+    {"vectorized_elementwise_kernelILi2ENS0_21CUDAFunctorOnSelf_addIlE", read_addition,
+     write_integers},
+    {"renormRowsL1If", read_weights, check_weights},
+    {"sampleMultinomialWithReplacementIf", read_weights, check_weights},
+    {"indexFuncSmallIndex", read_index_select, check_indices},
+    {"indexFuncLargeIndex", read_index_select, check_indices},
+    {"indexAddSmallIndex", read_index_select, check_indices},
+    {"indexAddLargeIndex", read_index_select, check_indices},
+    {"vectorized_scatter_kernel", read_vectorized_scatter, check_indices},
+    {"EmbeddingBag_updateOutputKernel", read_embedding_bag, check_indices},
+    {"_cuda_scatter_fill_internal_kernel", read_scatter_of_scalar, check_indices},
+    {"21index_put_kernel_impl", read_lambda, check_indices},
     {"nll_loss_forward_reduce_cuda_kernel_1d", read_loss_1d, check_indices},
     {"cunn_ClassNLLCriterion_updateOutput_kernel1", read_loss_1d, check_indices},
     {"nll_loss_forward_reduce_cuda_kernel_2d", read_loss_2d, check_indices},
@@ -177,7 +258,7 @@ const kernel_model sim_pytorch_kernels[] = {
     {"indexSelectSmallIndex", read_index_select, check_indices},
     {"indexSelectLargeIndex", read_index_select, check_indices},
     {"vectorized_gather_kernel", read_vectorized_gather, check_indices},
-    {"_cuda_scatter_gather_internal_kernelILb0", read_lambda, check_indices},
+    {"_cuda_scatter_gather_internal_kernel", read_lambda, check_indices},
     {"17index_kernel_impl", read_lambda, check_indices},
     {"binary_cross_entropy_out_cuda", read_binary_cross_entropy, check_probabilities},
     {0},
