@@ -4,6 +4,12 @@ include(cuda_headers.cmake)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 generate_error_names(${cuda_headers} ${generated}/core/diagnose/error_names.def)
 
+# The Python that looks at a faulting thread's frames is built in, as a string.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/pytorch/model_frames.py)
+file(READ core/pytorch/model_frames.py script HEX)
+string(REGEX REPLACE "(..)" "0x\\1," script "${script}")
+file(GENERATE OUTPUT ${generated}/core/pytorch/model_frames.inc CONTENT "${script}0\n")
+
 # What the command and the unit tests share with the shim.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*/*.c)
 add_library(cudaguard_core STATIC ${core_sources})

@@ -5,8 +5,10 @@
 #include "core/diagnose/bad_pointers.h"
 #include "core/probe/process.h"
 #include "core/probe/stream_poll.h"
+#include "core/pytorch/assertions.h"
 #include "core/pytorch/modules.h"
 #include "core/stack/user_frame.h"
+#include "errors/forward_site.h"
 #include "errors/launch_arguments.h"
 #include "errors/make_finding.h"
 #include "errors/pytest.h"
@@ -90,8 +92,16 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
         cg_judge_arguments(failure, best->arguments, best->backtrace);
     failure->label = cg_label_at(&failure->finding->arena, best->sequence);
     bool is_alone = all->count == 1 && !all->has_skipped && !all->has_dropped;
+    /* Otherwise the thread has moved on, and its frames describe some other step. */
+    bool is_running = is_alone && best->record->saw_fault && failure->is_in_launch;
+    if (is_running && failure->may_take_gil)
+        failure->facts.model =
+            cg_look_at_model(&failure->finding->arena, failure->thread, &failure->facts.values);
+    failure->facts.cause_by_stack = cg_cause_by_stack(best->name, best->backtrace);
     cg_finding *finding =
         cg_make_finding(failure, best->backtrace, is_alone ? CG_EXACT : CG_LIKELY);
+    if (is_running && failure->has_node)
+        cg_find_forward_site(failure->node, finding);
     if (!best->record->saw_fault)
         finding->test = cg_test_of_earlier_launch(&finding->arena, &finding->python, finding->test);
     if (best->captured_at)

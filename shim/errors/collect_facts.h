@@ -20,6 +20,9 @@ typedef struct {
     cg_backtrace *backtrace;  /* may be NULL */
     cg_context *context;      /* for a fault, NULL if it is not the calling thread's that is lost */
     bool has_survived_faults; /* the context worked after the earlier ones */
+    bool is_in_launch;        /* its thread is still inside the launch whose wait saw the fault */
+    bool may_take_gil, has_node;
+    uint64_t node; /* the autograd node that this thread runs */
     cg_holders holders;
     uint64_t moment; /* of the map of blocks */
     cg_driver driver;

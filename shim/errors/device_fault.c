@@ -7,6 +7,8 @@
 #include "core/base/worker_thread.h"
 #include "core/diagnose/errors.h"
 #include "core/probe/stream_poll.h"
+#include "core/pytorch/autograd_nodes.h"
+#include "core/stack/python_call.h"
 #include "errors/assertion_capture.h"
 #include "errors/blame.h"
 #include "errors/findings.h"
@@ -141,6 +143,9 @@ void cg_handle_device_fault(const cg_call *call, int code, bool waited) {
     if (failure) {
         failure->context = context;
         failure->has_survived_faults = is_independent;
+        failure->is_in_launch = waited;
+        failure->may_take_gil = waited && cg_gil_may_be_free();
+        failure->has_node = waited && cg_running_node(&failure->node);
     }
     if (reports) {
         cg_own_journal()->has_faulted = true;

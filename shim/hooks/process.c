@@ -15,6 +15,7 @@
 #include "errors/reporter.h"
 #include "launch/pinning.h"
 #include "state/allocations.h"
+#include "state/compiled_kernels.h"
 #include "state/control.h"
 #include "state/events.h"
 #include "state/graphs.h"
@@ -39,6 +40,7 @@ static void in_child(void) {
     cg_threads_after_fork();
     cg_control_after_fork();
     cg_kernels_after_fork();
+    cg_compiled_kernels_after_fork();
     cg_journal_after_fork();
     cg_streams_after_fork();
     cg_events_after_fork();

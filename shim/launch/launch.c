@@ -9,6 +9,7 @@
 #include "state/allocations.h"
 #include "state/arguments.h"
 #include "state/control.h"
+#include "state/forward_sites.h"
 #include "state/graphs.h"
 #include "state/pending.h"
 #include "state/start.h"
@@ -158,6 +159,8 @@ void cg_before_launch(cg_call *call) {
         cg_pin_if_idle(call);
     if (call->plan == PLAN_WAIT && call->launched && call->launched->may_be_known)
         call->snapshot = cg_take_snapshot(call);
+    if (call->plan == PLAN_WAIT)
+        cg_note_forward_launch(call);
     if (call->plan != PLAN_SKIP && !is_copy(call)) {
         note_in_journal(call);
         if (cg_get_settings()->dumps_core)

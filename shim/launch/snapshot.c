@@ -5,6 +5,7 @@
 #include "core/diagnose/errors.h"
 #include "core/probe/stream_poll.h"
 #include "errors/device_fault.h"
+#include "state/compiled_kernels.h"
 #include "state/kernels.h"
 #include "state/streams.h"
 
@@ -38,7 +39,9 @@ static void *copy_to_host(const cg_driver *driver, void *stream, cg_snapshot *sn
 cg_snapshot *cg_take_snapshot(const cg_call *call) {
     size_t limit = cg_pinned_size();
     const cg_signature *signature = limit ? cg_signature_of(call->launched) : NULL;
-    if (!signature || !call->shape.known)
+    const cg_compiled_checks *checks =
+        limit && cg_may_check_indices(call->launched->name) ? cg_compiled_checks_of(call) : NULL;
+    if ((!signature && !checks) || !call->shape.known)
         return NULL;
     const cg_driver *driver = cg_driver_of(call);
     cg_stream stream = cg_stream_of(call);
@@ -53,7 +56,8 @@ cg_snapshot *cg_take_snapshot(const cg_call *call) {
     if (!snapshot)
         return NULL;
     snapshot->count =
-        cg_read_operands(signature, call->arguments, call->shape.grid, snapshot->operands);
+        checks ? cg_read_compiled_operands(checks, call->arguments, snapshot->operands)
+               : cg_read_operands(signature, call->arguments, call->shape.grid, snapshot->operands);
     snapshot->pinned = &cg_record_of_context(call->thread, stream.context)->pinned;
     size_t needed = 0;
     for (size_t i = 0; i < snapshot->count; i++) {

@@ -58,6 +58,10 @@ cg_thread *cg_register_thread(void) {
     cg_thread *thread = claim_record();
     if (thread) {
         thread->serial = ++serials;
+        /* The new thread numbers its autograd nodes from 0. */
+        for (size_t i = 0; thread->forward.entries && i < CG_FORWARD_SITES; i++)
+            thread->forward.entries[i] = 0;
+        thread->forward.node_count = 0;
         thread->call = NULL;
         thread->errno_location = &errno;
         thread->last_failure = 0;

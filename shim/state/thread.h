@@ -30,6 +30,17 @@ typedef struct {
     size_t held, free, total;
 } cg_memory_figures;
 
+#define CG_FORWARD_SITES 32768 /* the latest of each thread */
+
+/* See forward_sites.h. */
+typedef struct {
+    uint64_t (*count_nodes)(void);
+    unsigned generation;
+    size_t known_kernels;
+    uint64_t node_count;
+    _Atomic uint64_t *_Atomic entries;
+} cg_forward_sites;
+
 typedef struct cg_thread {
     struct cg_thread *next;
     atomic_bool in_use;
@@ -58,6 +69,7 @@ typedef struct cg_thread {
     uint32_t next_position;             /* in its ring */
     struct cg_stream_record *last_stream;
     cg_pointer_map sites, kernels;
+    cg_forward_sites forward;
     void *only_context, *known_context;
     unsigned only_context_since, known_context_since;
     struct cg_context *known_record; /* of the known context */

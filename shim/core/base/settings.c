@@ -145,7 +145,7 @@ const cg_setting cg_setting_table[] = {
      "parts of kernel names, separated by commas", parse_kernels},
     {"CUDAGUARD_FRAMEWORKS", "frameworks", "A,B", "packages or paths that are not your code",
      "package names or paths, separated by commas", parse_frameworks},
-    {"CUDAGUARD_VALUES", "values", "MIB", "copy index tensors up to this size (default 16)",
+    {"CUDAGUARD_VALUES", "values", "MIB", "copy index tensors up to this size (default 32)",
      "a whole number of MiB, or 0 for none", parse_values},
     {"CUDAGUARD_ASSERT_TEXT", "assert-text", "on|off",
      "read assertions as the driver prints them (default on)", "on or off", parse_assert_text,
@@ -157,7 +157,7 @@ const cg_setting cg_setting_table[] = {
 };
 
 static cg_settings current = {
-    .wait_limit = 2 * CG_SECOND, .values_limit = 16 << 20, .assert_text = true, .journal = true};
+    .wait_limit = 2 * CG_SECOND, .values_limit = 32 << 20, .assert_text = true, .journal = true};
 
 /* A shell replaces unsetenv with its own function, which does nothing before main(). */
 static void remove_variable(const char *name) {

@@ -163,8 +163,8 @@ void cg_describe_arguments(const cg_argument_facts *arguments, cg_finding *findi
     add_scalar_row(arguments, finding);
     dim3 grid = arguments->shape.grid;
     dim3 block = arguments->shape.block;
-    add_axes(finding, "grid", grid);
-    add_axes(finding, "block", block);
+    add_axes(finding, "grid_size", grid);
+    add_axes(finding, "block_size", block);
     cg_add_detail(finding, "launch", "grid (%u, %u, %u), block (%u, %u, %u)", grid.x, grid.y,
                   grid.z, block.x, block.y, block.z);
 }

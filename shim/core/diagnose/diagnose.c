@@ -47,6 +47,7 @@ void cg_diagnose(const cg_facts *facts, cg_finding *finding) {
         cg_set_headline(finding, "%s failed with %s", call, finding->error_name);
     else
         cg_set_headline(finding, "%s failed with error %d", call, facts->code);
+    cg_describe_model(&facts->model, finding);
     describe_kernel_and_gpu(facts, finding);
 
     /* Before there is a GPU, the symbol that is missing is one of the driver's own. */

@@ -10,6 +10,7 @@
 #include "core/probe/parameters.h"
 #include "core/probe/pointer.h"
 #include "core/probe/values.h"
+#include "core/pytorch/model.h"
 #include "core/report/finding.h"
 
 typedef struct {
@@ -117,7 +118,9 @@ typedef struct {
     cg_driver_log log;
 
     cg_assertion assertion;
+    cg_cause_id cause_by_stack; /* for a kernel that asserts on behalf of several ops */
     cg_values values;
+    cg_model_facts model;
     cg_argument_facts arguments;
     cg_refused_access refused;
     bool misses_tensors; /* PyTorch's allocator is in use, but has not reported to the hook */

@@ -33,9 +33,11 @@ static void describe_assertion(const cg_assertion *assertion, cg_finding *findin
 
 static void diagnose_assertion(const cg_facts *facts, cg_finding *finding) {
     finding->cause = cg_assertion_cause(&facts->assertion, facts->kernel);
-    if (facts->assertion.threads)
+    if (facts->cause_by_stack && !facts->assertion.expression[0])
+        finding->cause = facts->cause_by_stack;
+    if (facts->assertion.threads && facts->assertion.expression[0])
         describe_assertion(&facts->assertion, finding);
-    else if (finding->cause != CG_CAUSE_ASSERT_UNKNOWN)
+    else if (!facts->assertion.threads && finding->cause != CG_CAUSE_ASSERT_UNKNOWN)
         cg_add_note(
             finding,
             "The assertion's text was not seen. The cause is taken from the kernel's name.");

@@ -112,6 +112,13 @@ void cg_diagnose_memory(const cg_facts *facts, cg_finding *finding) {
         return;
     }
     cg_decide_memory(memory, finding);
+    /* The usual fix speaks of PyTorch. */
+    if (finding->cause == CG_CAUSE_MEMORY_EXHAUSTED && !facts->in_python && !facts->from_log) {
+        finding->fixes.count = 0;
+        cg_add_fix(
+            finding,
+            "Free the blocks that are no longer needed, or work on smaller pieces of the data.");
+    }
     describe_sites(memory, finding);
     describe_other_processes(memory, finding);
     cg_add_string(finding, "allocator_settings", memory->allocator_settings);

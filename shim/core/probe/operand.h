@@ -3,7 +3,8 @@
 
 #include "core/base/common.h"
 
-typedef enum { CG_LABELS, CG_INDICES, CG_PROBABILITIES } cg_operand_kind;
+/* Weights are sampled from, and need not sum to 1. */
+typedef enum { CG_LABELS, CG_INDICES, CG_PROBABILITIES, CG_WEIGHTS } cg_operand_kind;
 typedef enum { CG_UINT8, CG_INT32, CG_INT64, CG_HALF, CG_BFLOAT16, CG_FLOAT, CG_DOUBLE } cg_element;
 
 #define CG_MAX_DIMS 25
@@ -17,7 +18,8 @@ typedef struct {
     int dims;
     int64_t sizes[CG_MAX_DIMS], strides[CG_MAX_DIMS]; /* outermost first, in elements */
     int64_t limit;
-    int64_t ignored;      /* labels only */
+    int64_t ignored;
+    bool has_ignored;     /* as labels always have */
     bool may_be_negative; /* counting from the end */
 } cg_operand;
 

@@ -39,14 +39,16 @@ static cg_value element_at(cg_element element, const void *copy, int64_t index) 
 
 static void add_value(cg_values *all, cg_value value) {
     uint64_t position = all->count++;
-    if (all->kind == CG_LABELS && value == (cg_value)all->ignored)
+    all->successors += position && value == all->last + 1;
+    all->last = value;
+    if (all->has_ignored && value == (cg_value)all->ignored)
         return;
     all->smallest = value < all->smallest ? value : all->smallest;
     all->largest = value > all->largest ? value : all->largest;
     cg_value limit = (cg_value)all->limit;
-    if (all->kind == CG_PROBABILITIES
-            ? value >= 0 && value <= 1
-            : value >= (all->may_be_negative ? -limit : 0) && value < limit)
+    if (all->kind == CG_PROBABILITIES ? value >= 0 && value <= 1
+        : all->kind == CG_WEIGHTS ? value >= 0 && isfinite(value)
+                                  : value >= (all->may_be_negative ? -limit : 0) && value < limit)
         return;
     if (all->bad_count++ == 0) {
         all->state = CG_VALUES_BAD;
@@ -60,8 +62,11 @@ cg_values cg_scan_values(const cg_operand *operand, const void *copy) {
     cg_values all = {.state = CG_VALUES_IN_RANGE,
                      .kind = operand->kind,
                      .name = operand->name,
+                     .address = operand->address,
+                     .row_length = operand->kind == CG_WEIGHTS ? (uint64_t)operand->sizes[1] : 0,
                      .limit = operand->kind == CG_PROBABILITIES ? 1 : operand->limit,
                      .ignored = operand->ignored,
+                     .has_ignored = operand->has_ignored || operand->kind == CG_LABELS,
                      .may_be_negative = operand->may_be_negative,
                      .is_double = operand->element == CG_DOUBLE,
                      .all_bad_equal = true,

@@ -11,14 +11,18 @@ typedef struct {
     size_t bytes; /* of a copy that was too large */
     cg_operand_kind kind;
     const char *name;
+    const void *address;
     int64_t limit, ignored;
-    bool may_be_negative;
+    bool has_ignored, may_be_negative;
     bool is_double;
 
+    uint64_t row_length; /* of weights */
     uint64_t count, bad_count;
     uint64_t position; /* of the first bad value, in the flattened tensor */
     cg_value value;
     bool all_bad_equal;
+    uint64_t successors; /* how many values are one more than the value before */
+    cg_value last;
     cg_value smallest, largest; /* apart from NaN and ignored labels */
 } cg_values;
 

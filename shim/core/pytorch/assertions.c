@@ -23,14 +23,16 @@ static const assertion_rule rules[] = {
     {CG_CAUSE_ASSERT_PROBABILITY_INVALID,
      LIST("probability tensor contains", "invalid multinomial distribution", "cumdist[size - 1] >",
           "sum > accZero", "val >= zero", "ge(val, zero)", "!(val < zero)"),
-     LIST("sampleMultinomial")},
+     LIST("sampleMultinomial", "renormRowsL1")},
     {CG_CAUSE_ASSERT_INDEX_RANGE,
      LIST("index out of bounds", "srcIndex < srcSelectDimSize", "dstIndex < dstAddDimSize",
           "dstIndex < dstCopyDimSize", "idx_dim < index_size", "indexValue >= 0 &&",
-          "ind < ind_dim_size", "index < sizes[i]", "index out of range", "id >= 0", "id < N"),
+          "ind < ind_dim_size", "index < sizes[i]", "index out of range",
+          "Invalid input index in EmbeddingBag", "< numRows", "id >= 0", "id < N"),
      LIST("indexSelectSmallIndex", "indexSelectLargeIndex", "vectorized_gather_kernel",
           "_scatter_gather_elementwise_kernel", "gpu_index_kernel", "indexFuncSmallIndex",
-          "indexFuncLargeIndex")},
+          "indexFuncLargeIndex", "indexAddSmallIndex", "indexAddLargeIndex",
+          "vectorized_scatter_kernel")},
 };
 
 /* A wrapped log loses spaces. */
@@ -54,6 +56,23 @@ cg_cause_id cg_torch_kernel_cause(const char *kernel) {
         if (cg_any(cg_contains, kernel, rules[i].kernels))
             return rules[i].cause;
     return CG_NO_CAUSE;
+}
+
+cg_cause_id cg_cause_by_stack(const char *kernel, const cg_backtrace *backtrace) {
+    if (!cg_contains(kernel, "_assert_async_cuda_kernel"))
+        return CG_NO_CAUSE;
+    cg_arena scratch = {0};
+    cg_stack native = cg_symbolize(&scratch, backtrace->calls, backtrace->call_count, NULL);
+    cg_cause_id cause = CG_NO_CAUSE;
+    for (size_t i = 0; i < native.count && !cause; i++) {
+        cg_name name = cg_qualified_name(native.frames[i].function);
+        cause = !cg_starts_with(name.text, "at::")      ? CG_NO_CAUSE
+                : cg_contains(name.text, "index_put")   ? CG_CAUSE_ASSERT_INDEX_RANGE
+                : cg_contains(name.text, "multinomial") ? CG_CAUSE_ASSERT_PROBABILITY_INVALID
+                                                        : CG_NO_CAUSE;
+    }
+    cg_arena_free(&scratch);
+    return cause;
 }
 
 bool cg_is_torch_kernel(const char *kernel) {

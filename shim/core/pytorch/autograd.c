@@ -36,23 +36,26 @@ bool cg_is_in_backward(const cg_stack *native) {
     return false;
 }
 
-void cg_name_backward_op(cg_finding *finding) {
-    for (size_t i = 0; i < finding->native.count; i++) {
-        cg_name name = cg_qualified_name(finding->native.frames[i].function);
+cg_name cg_backward_node_name(const cg_stack *native) {
+    for (size_t i = 0; i < native->count; i++) {
+        cg_name name = cg_qualified_name(native->frames[i].function);
         if (!cg_starts_with(name.text, "torch::autograd::") || !cg_ends_with(name.text, "::apply"))
             continue;
-        *strrchr(name.text, ':') = '\0';
-        *strrchr(name.text, ':') = '\0';
-        const char *op = strrchr(name.text, ':') + 1;
-        if (cg_equal(op, "PyNode") || cg_equal(op, "CppNode"))
-            return; /* a custom function, whose own frames name it */
-        cg_add_string(finding, "backward_op", op);
-        cg_add_detail(finding, "op", "%s, in the backward pass", op);
-        return;
+        name.text[strlen(name.text) - strlen("::apply")] = '\0';
+        return cg_plain_name(name.text);
     }
+    return (cg_name){""};
+}
+
+void cg_name_backward_op(cg_finding *finding) {
+    cg_name op = cg_backward_node_name(&finding->native);
+    /* A custom function's own frames name it. */
+    if (!op.text[0] || cg_equal(op.text, "PyNode") || cg_equal(op.text, "CppNode"))
+        return;
+    cg_add_string(finding, "backward_op", op.text);
+    cg_add_detail(finding, "op", "%s, in the backward pass", op.text);
 }
 
 void cg_note_backward_site(cg_finding *finding) {
-    cg_add_note(finding, "This is the call of backward(), not the forward line. To find "
-                         "that, run under torch.autograd.set_detect_anomaly(True).");
+    cg_add_note(finding, "The op failed in backward(), and not in its forward line.");
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/report/finding.h"
+#include "core/report/names.h"
 
 /* Whether this native function says nothing about which operation was running. */
 bool cg_is_dispatcher_function(const char *qualified_name);
@@ -15,8 +16,11 @@ bool cg_module_runs_autograd(const char *path);
 
 bool cg_is_in_backward(const cg_stack *native);
 
+/* The class of the innermost autograd node on the stack, or an empty name. */
+cg_name cg_backward_node_name(const cg_stack *native);
+
 /* Adds the autograd node that the finding's native stack shows, if there is one. */
 void cg_name_backward_op(cg_finding *finding);
 
-/* Says that the finding's line is the call of backward(), and how to find the forward line. */
+/* Says that the finding's line is the call of backward(). */
 void cg_note_backward_site(cg_finding *finding);

@@ -7,6 +7,7 @@
 
 #include "core/diagnose/causes.h"
 #include "core/pytorch/assertions.h"
+#include "core/pytorch/index_advice.h"
 
 /* Rounds to the fewest digits that identify the value in its own type, so that the float 0.1 is not
  * shown as 0.10000000149, nor 1.0000001 as 1. */
@@ -22,7 +23,7 @@ static double rounded(const cg_values *values, cg_value value) {
 
 static cg_short_text text_of(const cg_values *values, cg_value value) {
     cg_short_text text = {"NaN"};
-    if (values->kind != CG_PROBABILITIES)
+    if (values->kind == CG_LABELS || values->kind == CG_INDICES)
         snprintf(text.text, sizeof text.text, "%" PRId64, (int64_t)value);
     else if (isinf(value))
         snprintf(text.text, sizeof text.text, "%sinf", value < 0 ? "-" : "");
@@ -41,14 +42,63 @@ static void add_value(cg_finding *finding, const char *key, const cg_values *val
         cg_add_number(finding, key, (int64_t)value);
 }
 
-static void describe(const cg_values *values, cg_finding *finding) {
-    static const char *const labels[] = {
-        [CG_LABELS] = "labels", [CG_INDICES] = "indices", [CG_PROBABILITIES] = "values"};
+/* Adds a list to the evidence, and returns it as "1, 20, 7". */
+static const char *add_numbers(cg_finding *finding, const char *key, const int64_t *numbers,
+                               int count) {
+    cg_datum *list = cg_add_evidence(finding, key, CG_EMPTY_LIST);
+    const char *text = "";
+    for (int i = 0; i < count && text; i++) {
+        cg_append_datum(&finding->arena, list, NULL, cg_integer(numbers[i]));
+        text = cg_arena_printf(&finding->arena, "%s%s%" PRId64, text, i ? ", " : "", numbers[i]);
+    }
+    return text ? text : "";
+}
+
+/* Indices of other ops, and positions that the whole batch shares, belong to no sample. */
+static bool has_samples(const cg_facts *facts) {
+    const cg_model_facts *model = &facts->model;
+    if (facts->values.kind == CG_INDICES && !(cg_is_embedding(facts) && model->dims > 1))
+        return false;
+    return model->dims > 0 && model->shape[0] > 1 && !model->may_be_flattened &&
+           (model->dims > 1 || facts->values.kind != CG_WEIGHTS);
+}
+
+static void describe_place(const cg_facts *facts, const char *label, const char *range,
+                           cg_finding *finding) {
+    const cg_values *values = &facts->values;
+    const cg_model_facts *model = &facts->model;
+    int64_t index[CG_MAX_DIMS];
+    uint64_t rest = values->position;
+    for (int i = model->dims; i-- > 0; rest /= (uint64_t)model->shape[i])
+        index[i] = (int64_t)(rest % (uint64_t)model->shape[i]);
+    const char *place = model->knows_shape
+                            ? add_numbers(finding, "index", index, model->dims)
+                            : cg_arena_printf(&finding->arena, "%" PRIu64, values->position);
+    const char *shape =
+        model->knows_shape ? add_numbers(finding, "shape", model->shape, model->dims) : "";
+    bool shows_shape = model->knows_shape && model->dims > 1;
+    cg_add_detail(finding, label, "%s[%s] = %s; %" PRIu64 " of %" PRIu64 " out of range%s%s%s%s",
+                  cg_is_embedding(facts) ? "input" : values->name, place ? place : "",
+                  text_of(values, values->value).text, values->bad_count, values->count, range,
+                  shows_shape ? "; shape (" : "", shows_shape ? shape : "", shows_shape ? ")" : "");
+    if (model->knows_shape && has_samples(facts))
+        cg_add_detail(finding, "sample",
+                      "%" PRId64 " of this batch of %" PRId64 ", counting from 0%s", index[0],
+                      model->shape[0], model->dims > 1 ? " along the first dimension" : "");
+}
+
+static void describe(const cg_facts *facts, cg_finding *finding) {
+    const cg_values *values = &facts->values;
+    static const char *const labels[] = {[CG_LABELS] = "labels",
+                                         [CG_INDICES] = "indices",
+                                         [CG_PROBABILITIES] = "values",
+                                         [CG_WEIGHTS] = "values"};
     char range[96] = "";
     cg_add_string(finding, "tensor", values->name);
     add_value(finding, "value", values, values->value);
     cg_add_count(finding, "position", values->position);
-    cg_add_number(finding, "limit", values->limit);
+    if (values->kind != CG_WEIGHTS)
+        cg_add_number(finding, "limit", values->limit);
     cg_add_count(finding, "count", values->count);
     cg_add_count(finding, "bad_count", values->bad_count);
     if (values->smallest <= values->largest) {
@@ -57,73 +107,7 @@ static void describe(const cg_values *values, cg_finding *finding) {
         snprintf(range, sizeof range, "; smallest %s, largest %s",
                  text_of(values, values->smallest).text, text_of(values, values->largest).text);
     }
-    cg_add_detail(finding, labels[values->kind],
-                  "%s[%" PRIu64 "] = %s; %" PRIu64 " of %" PRIu64 " out of range%s", values->name,
-                  values->position, text_of(values, values->value).text, values->bad_count,
-                  values->count, range);
-}
-
-static void explain_labels(const cg_values *labels, cg_finding *finding) {
-    int64_t value = (int64_t)labels->value;
-    int64_t largest = (int64_t)labels->largest;
-    int64_t classes = labels->limit;
-    cg_add_number(finding, "ignore_index", labels->ignored);
-    cg_set_headline(finding, "label %" PRId64 " is out of range for %" PRId64 " class%s", value,
-                    classes, classes == 1 ? "" : "es");
-    cg_add_fix(finding, "Labels must lie in 0..%" PRId64 ", or equal ignore_index (%" PRId64 ").",
-               classes - 1, labels->ignored);
-    if (labels->all_bad_equal && (value == -1 || value == -100 || (value == 255 && classes < 255)))
-        cg_add_fix(finding,
-                   "If %" PRId64 " marks what should not count, pass ignore_index=%" PRId64
-                   " to the loss.",
-                   value, value);
-    else if (classes == 1)
-        cg_add_fix(
-            finding,
-            "The model has one output. For two classes, give it two, or use BCEWithLogitsLoss.");
-    else if (labels->smallest >= 1 && largest == classes)
-        cg_add_fix(finding,
-                   "Yours run from %" PRId64 " to %" PRId64 ": if they count from 1, subtract 1.",
-                   (int64_t)labels->smallest, largest);
-    else if (largest >= classes && largest < INT32_MAX)
-        cg_add_fix(finding,
-                   "If label %" PRId64 " is a real class, the model's last layer needs %" PRId64
-                   " outputs.",
-                   largest, largest + 1);
-    if (labels->all_bad_equal && value == 255 && classes <= 2)
-        cg_add_fix(finding,
-                   "If the labels are a black and white image, divide them by 255 instead.");
-}
-
-static void explain_indices(const cg_facts *facts, cg_finding *finding) {
-    const cg_values *indices = &facts->values;
-    int64_t value = (int64_t)indices->value;
-    int64_t largest = (int64_t)indices->largest;
-    int64_t size = indices->limit;
-    bool is_embedding = cg_equal(facts->python_function, "embedding");
-    if (is_embedding)
-        cg_set_headline(finding,
-                        "index %" PRId64 " is out of range for an embedding of %" PRId64 " rows",
-                        value, size);
-    else
-        cg_set_headline(finding,
-                        "index %" PRId64 " is out of range for a dimension of size %" PRId64, value,
-                        size);
-    cg_add_fix(finding, "Indices must lie in %" PRId64 "..%" PRId64 ".",
-               indices->may_be_negative ? -size : 0, size - 1);
-    if (is_embedding && largest >= size && largest < INT32_MAX)
-        cg_add_fix(
-            finding,
-            "If these are tokens, the vocabulary is larger than the embedding: it needs at least "
-            "%" PRId64
-            " rows (in Transformers, model.resize_token_embeddings(len(tokenizer))). If they are "
-            "positions, the sequence is too long for the model.",
-            largest + 1);
-    if (indices->smallest < 0 && !indices->may_be_negative)
-        cg_add_fix(finding,
-                   "This op does not count from the end. If %" PRId64
-                   " marks padding, replace it first.",
-                   (int64_t)indices->smallest);
+    describe_place(facts, labels[values->kind], range, finding);
 }
 
 static void explain_probabilities(const cg_values *values, cg_finding *finding) {
@@ -131,8 +115,8 @@ static void explain_probabilities(const cg_values *values, cg_finding *finding) 
                     values->name, text_of(values, values->value).text);
     if (isnan(values->value))
         cg_add_fix(finding,
-                   "A NaN arose earlier. Check the data and the learning rate, or find its source "
-                   "with torch.autograd.set_detect_anomaly(True).");
+                   "A NaN arose earlier. Test the batch and then the model's weights with "
+                   "torch.isfinite(x).all(). If it is in the weights, lower the learning rate.");
     else if (values->smallest > -0.001 && values->largest < 1.001)
         cg_add_fix(finding, "The values miss the range only by rounding. Use .clamp(0, 1).");
     else if (cg_equal(values->name, "input"))
@@ -145,8 +129,10 @@ static void explain_probabilities(const cg_values *values, cg_finding *finding) 
                    "of -1 and 1 into 0 and 1.");
 }
 
-/* Inductor writes the bound into its message, and the ops into the kernel's name. */
-static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) {
+/* Inductor writes the ops into the kernel's name. */
+static void describe_fused_ops(const cg_facts *facts, cg_finding *finding) {
+    if (!cg_is_compiled_kernel(facts->kernel) || !cg_contains(facts->kernel, "_fused_"))
+        return;
     const char *ops = strstr(facts->kernel, "_fused_") + strlen("_fused_");
     size_t length = strlen(ops);
     while (length > 0 && strchr("0123456789", ops[length - 1]))
@@ -156,6 +142,10 @@ static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) 
     cg_add_string(finding, "fused_ops", fused);
     if (fused && *fused)
         cg_add_detail(finding, "fused", "%s, by torch.compile", fused);
+}
+
+/* Inductor writes the bound into its message. */
+static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) {
     const char *bound = strrchr(facts->assertion.expression, '<');
     if (cg_starts_with(bound, "< ") && bound[2] && !bound[2 + strspn(bound + 2, "0123456789")]) {
         long long limit = strtoll(bound + 2, NULL, 10);
@@ -168,26 +158,58 @@ static void explain_compiled_kernel(const cg_facts *facts, cg_finding *finding) 
     cg_add_fix(finding, "  TORCH_COMPILE_DISABLE=1 cudaguard run ...");
 }
 
+static void advise_on_sampling(const cg_facts *facts, cg_finding *finding) {
+    const cg_values *values = &facts->values;
+    if (values->state == CG_VALUES_BAD && isfinite(values->value))
+        cg_add_fix(finding,
+                   "Probabilities cannot be negative. If these are logits, apply softmax first.");
+    else if (facts->model.has_zero_temperature)
+        cg_add_fix(finding, "The temperature is 0, and dividing by it gives inf and NaN. To take "
+                            "the likeliest token, use argmax (do_sample=False).");
+    else if (facts->model.uses_half)
+        cg_add_fix(finding,
+                   "This code uses float16, in which logits overflow easily and become NaN. Try "
+                   "bfloat16 or float32. Also check that a mask leaves at least one choice.");
+    else
+        cg_add_usual_fix(finding);
+}
+
+static void explain_known_value(const cg_facts *facts, cg_finding *finding) {
+    const cg_values *values = &facts->values;
+    describe(facts, finding);
+    if (values->kind == CG_LABELS) {
+        cg_explain_labels(facts, finding);
+    } else if (values->kind == CG_INDICES) {
+        cg_explain_indices(facts, finding);
+    } else if (values->kind == CG_PROBABILITIES) {
+        explain_probabilities(values, finding);
+    } else {
+        cg_set_headline(finding, "sampling was given the probability %s",
+                        text_of(values, values->value).text);
+        advise_on_sampling(facts, finding);
+    }
+}
+
 void cg_explain_bad_value(const cg_facts *facts, cg_finding *finding) {
     static const cg_cause_id causes[] = {[CG_LABELS] = CG_CAUSE_ASSERT_CLASS_INDEX,
                                          [CG_INDICES] = CG_CAUSE_ASSERT_INDEX_RANGE,
-                                         [CG_PROBABILITIES] = CG_CAUSE_ASSERT_PROBABILITY_RANGE};
+                                         [CG_PROBABILITIES] = CG_CAUSE_ASSERT_PROBABILITY_RANGE,
+                                         [CG_WEIGHTS] = CG_CAUSE_ASSERT_PROBABILITY_INVALID};
     const cg_values *values = &facts->values;
+    describe_fused_ops(facts, finding);
     bool by_name_only = facts->assertion.threads == 0;
-    /* The figures must agree with the assertion, where its text is known. */
+    /* The figures must agree with the assertion, where that is a known one. */
     if (values->state == CG_VALUES_BAD &&
-        (by_name_only || finding->cause == causes[values->kind])) {
+        (by_name_only || finding->cause == CG_CAUSE_ASSERT_OTHER ||
+         finding->cause == causes[values->kind])) {
         finding->cause = causes[values->kind];
-        describe(values, finding);
-        if (values->kind == CG_LABELS)
-            explain_labels(values, finding);
-        else if (values->kind == CG_INDICES)
-            explain_indices(facts, finding);
-        else
-            explain_probabilities(values, finding);
+        explain_known_value(facts, finding);
         return;
     }
-    cg_add_usual_fix(finding);
+    if (finding->cause == CG_CAUSE_ASSERT_PROBABILITY_INVALID)
+        advise_on_sampling(facts, finding);
+    else
+        cg_add_usual_fix(finding);
     if (cg_is_compiled_kernel(facts->kernel) && cg_contains(facts->kernel, "_fused_"))
         explain_compiled_kernel(facts, finding);
     else if (values->state == CG_VALUES_TOO_LARGE)
@@ -195,7 +217,4 @@ void cg_explain_bad_value(const cg_facts *facts, cg_finding *finding) {
                    "The tensor was too large to copy (%s). To see the value, run with "
                    "CUDAGUARD_VALUES=%zu.",
                    cg_size(values->bytes).text, (values->bytes >> 20) + 1);
-    else if (facts->in_python && !facts->was_traced)
-        cg_add_fix(finding,
-                   "To see the value, run this batch on the CPU, where the error names it.");
 }

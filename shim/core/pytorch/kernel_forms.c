@@ -95,6 +95,21 @@ static size_t read_gathered_rows(const cg_launch_arguments *launch, cg_operand *
     return 1;
 }
 
+static size_t read_indices(const cg_launch_arguments *launch, cg_operand *out) {
+    *out = dense(launch, CG_INDICES);
+    return 1;
+}
+
+/* The number of columns follows that of the rows. */
+static size_t read_weights(const cg_launch_arguments *launch, cg_operand *out) {
+    *out = dense(launch, CG_WEIGHTS);
+    out->name = "input";
+    out->dims = 2;
+    out->strides[0] = out->sizes[1] = number(launch, launch->form->count + 1);
+    out->strides[1] = 1;
+    return 1;
+}
+
 static size_t read_probabilities(const cg_launch_arguments *launch, cg_operand *out) {
     static const char *const names[] = {"input", "target"};
     for (size_t i = 0; i < CG_COUNT(names); i++) {
@@ -178,6 +193,27 @@ static size_t read_gather(const cg_launch_arguments *launch, cg_operand *out) {
     return 1;
 }
 
+/* The same with two operands, of which the index is the second. */
+static size_t read_scatter_of_scalar(const cg_launch_arguments *launch, cg_operand *out) {
+    struct {
+        char sizes[offsetof(offset_calculator, strides)];
+        uint32_t strides[CG_MAX_DIMS][2];
+        const void *index;
+        int64_t limit;
+    } captures;
+    if (!cg_safe_read(launch->arguments[1], &captures, sizeof captures))
+        return 0;
+    offset_calculator offsets = {0};
+    memcpy(&offsets, captures.sizes, sizeof captures.sizes);
+    for (size_t i = 0; i < CG_MAX_DIMS; i++)
+        offsets.strides[i][2] = captures.strides[i][1];
+    if (!read_offsets(launch, &offsets, out) || !is_plausible_limit(captures.limit))
+        return 0;
+    out->address = captures.index;
+    out->limit = captures.limit;
+    return 1;
+}
+
 static size_t read_subscripts(const cg_launch_arguments *launch, cg_operand *out) {
     static const char *const names[CG_MAX_OPERANDS] = {"index", "index2", "index3", "index4"};
     subscript_captures captures;
@@ -217,6 +253,18 @@ const cg_kernel_form cg_kernel_forms[] = {
     {"vectorized_elementwise_kernel",     "binary_cross_entropy_out_cuda", "iFV", read_probabilities,    2,  0, -1, -1},
     {"_scatter_gather_elementwise_kernel", "_gather_internal_kernel<false", "iF", read_gather,           1, -1, -1, -1},
     {"index_elementwise_kernel",          "index_kernel_impl<",             "nF", read_subscripts,       1, -1, -1, -1},
+    {"index_elementwise_kernel",          "index_put_kernel_impl<",         "nF", read_subscripts,       1, -1, -1, -1},
+    {"_scatter_gather_elementwise_kernel", "_gather_internal_kernel<true",  "iF", read_gather,           1, -1, -1, -1},
+    {"_scatter_gather_elementwise_kernel", "_fill_internal_kernel<",        "iF", read_scatter_of_scalar, 1, -1, -1, -1},
+    {"vectorized_scatter_kernel",                            NULL, "pppillllii",  read_indices,          2,  3,  5, -1},
+    {"indexFuncSmallIndex",                                  NULL, "tttiinll??",  read_tensor_info,      2, -1,  6, -1},
+    {"indexFuncLargeIndex",                                  NULL, "tttiinnll??", read_tensor_info,      2, -1,  7, -1},
+    {"indexAddSmallIndex",                                   NULL, "tttiinl?",    read_tensor_info,      2, -1,  6, -1},
+    {"indexAddLargeIndex",                                   NULL, "tttiinnl?",   read_tensor_info,      2, -1,  7, -1},
+    {"EmbeddingBag_updateOutputKernel_sum_mean",        NULL, "ppppplllllippl?l", read_indices,          0,  5, 15, -1},
+    {"EmbeddingBag_updateOutputKernel_max",               NULL, "ppppplllllpp?l", read_indices,          0,  5, 13, -1},
+    {"renormRowsL1",                                         NULL, "pll",         read_weights,          0,  1, -1, -1},
+    {"sampleMultinomialWithReplacement",                     NULL, "?iplnpp",     read_weights,          6,  3, -1, -1},
     {0},
 };
 /* clang-format on */

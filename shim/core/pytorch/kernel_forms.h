@@ -15,7 +15,8 @@ typedef struct cg_kernel_form {
     const char *mark; /* a part of the demangled name that must be there too, or NULL */
     /* A letter for each parameter. p: a pointer. b: bool. i, u: int, unsigned. l, m: long, unsigned
      * long. n: any of those four. A: a tensor accessor. D: a THCDeviceTensor. T, U: a TensorInfo
-     * with 32-bit or 64-bit sizes; t: either. V: an array of three pointers. F: a lambda. */
+     * with 32-bit or 64-bit sizes; t: either. V: an array of three pointers. F: a lambda. ?:
+     * anything. */
     const char *types;
     size_t (*read)(const cg_launch_arguments *, cg_operand *);
     /* Parameter positions, or -1. */

@@ -1,5 +1,6 @@
 #include "core/pytorch/operands.h"
 
+#include "core/pytorch/compiled_checks.h"
 #include "core/pytorch/kernel_forms.h"
 #include "core/report/names.h"
 
@@ -32,7 +33,7 @@ static bool types_match(const char *pattern, const char *types) {
     for (; *pattern && *types; pattern++, types++)
         if (*pattern == 'n'   ? !strchr("iulm", *types)
             : *pattern == 't' ? !strchr("TU", *types)
-                              : *pattern != *types)
+                              : *pattern != *types && *pattern != '?')
             return false;
     return !*pattern && !*types;
 }
@@ -48,6 +49,10 @@ static bool find_element(const cg_kernel_form *form, const cg_span *parameters, 
         {'p', CG_INT64, "long"},
         {'p', CG_UINT8, "unsigned char"},
         {'p', CG_INT32, "int"},
+        {'p', CG_FLOAT, "float"},
+        {'p', CG_DOUBLE, "double"},
+        {'p', CG_HALF, "c10::Half"},
+        {'p', CG_BFLOAT16, "c10::BFloat16"},
         {'A', CG_INT64, "Accessor<long, 3ul"},
         {'A', CG_INT64, ">, long, 3ul"},
         {'D', CG_INT64, "Tensor<long,"},
@@ -59,7 +64,7 @@ static bool find_element(const cg_kernel_form *form, const cg_span *parameters, 
         {'V', CG_DOUBLE, "{lambda(double, double)"},
         {'V', CG_HALF, "{lambda(c10::Half, c10::Half)"},
         {'V', CG_BFLOAT16, "{lambda(c10::BFloat16, c10::BFloat16)"},
-        {'F', CG_INT32, ">, int>::operator()"},
+        {'F', CG_INT32, ", int>::operator()"},
         {'F', CG_INT64, "{lambda(int)"},
     };
     cg_span type = parameters[letter == 'V' ? form->tensor - 1 : form->tensor];
@@ -76,7 +81,7 @@ bool cg_may_be_known_kernel(const char *mangled) {
     for (const cg_kernel_form *form = cg_kernel_forms; form->name; form++)
         if (cg_contains(mangled, form->name))
             return true;
-    return false;
+    return cg_may_check_indices(mangled);
 }
 
 cg_signature cg_recognise_kernel(const char *demangled) {

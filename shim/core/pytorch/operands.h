@@ -9,7 +9,7 @@
 typedef struct {
     const struct cg_kernel_form *form;
     cg_element element;
-    char types[16]; /* a letter for each parameter */
+    char types[20]; /* a letter for each parameter */
 } cg_signature;
 
 /* A quick test on the mangled name, so that most kernels need not be demangled. */

@@ -88,6 +88,17 @@ static void put_suspects(container to, const cg_finding *finding) {
     end(list);
 }
 
+static void put_model(container to, const cg_finding *finding) {
+    if (finding->layer_type) {
+        container layer = put(to, "layer", CG_EMPTY_OBJECT);
+        put_string(layer, "name", finding->layer_name);
+        put_string(layer, "type", finding->layer_type);
+        end(layer);
+    }
+    if (finding->counters.first)
+        put_datum(to, "counters", &finding->counters);
+}
+
 static void put_explanation(container to, const cg_finding *finding) {
     put_datum(to, "evidence", &finding->evidence);
     container details = put(to, "details", CG_EMPTY_LIST);
@@ -144,6 +155,8 @@ static void put_finding(container list, const cg_finding *finding) {
     put_frame(to, "library_site", &finding->library_site);
     put_frame(to, "capture_site", &finding->capture_site);
     put_frame(to, "device_site", &finding->device_site);
+    put_frame(to, "forward_site", &finding->forward_site);
+    put_model(to, finding);
     put_string(to, "api", finding->api);
     if (finding->error_code) {
         container error = put(to, "error", CG_EMPTY_OBJECT);

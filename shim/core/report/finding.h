@@ -70,11 +70,14 @@ typedef struct {
     cg_frame site;
     cg_frame python_site;  /* where the site is native code that Python called */
     cg_frame library_site; /* the innermost frame outside torch, where that is not the site */
+    cg_frame forward_site; /* for a fault in backward(), the line that made the op */
     cg_frame capture_site; /* where a replayed kernel was captured */
     cg_frame device_site;  /* inside the kernel, from a GPU core dump */
 
     const char *api, *error_name, *kernel, *label;
     int error_code;
+    const char *layer_name, *layer_type; /* of the innermost module that was running */
+    cg_datum counters;                   /* an object: the loop counters, outermost first */
 
     cg_datum evidence; /* an object: the figures for programs */
     cg_detail details[16];

@@ -97,6 +97,16 @@ static void put_site_row(const text_output *to, const char *label, const char *l
     cg_buffer_puts(to->out, "\n");
 }
 
+static void put_quoted_site_row(const text_output *to, const char *label, const cg_frame *site) {
+    put_site_row(to, label, "", site);
+    if (!site->source)
+        return;
+    put_label(to, "");
+    put_coloured(to, BLUE, "| ");
+    cg_buffer_put_printable(to->out, site->source + strspn(site->source, " \t"));
+    cg_buffer_puts(to->out, "\n");
+}
+
 static void put_suspects(const text_output *to, const cg_finding *finding) {
     const char *unnamed =
         finding->api && !cg_contains(finding->api, "Launch") ? "a call" : "a launch";
@@ -190,6 +200,11 @@ static void put_site(const text_output *to, const cg_finding *finding) {
         cg_buffer_puts(out, " (likely, not certain)");
     if (finding->certainty == CG_NOTICED)
         cg_buffer_puts(out, " (noticed here; the cause is earlier)");
+    for (const cg_datum *one = finding->counters.first; one; one = one->next) {
+        cg_buffer_puts(out, one == finding->counters.first ? "    " : ", ");
+        cg_buffer_put_printable(out, one->key);
+        cg_buffer_printf(out, " %" PRId64, one->type == CG_TYPE_INTEGER ? one->integer : 0);
+    }
     cg_buffer_puts(out, "\n");
     put_source(to, &finding->site);
 }
@@ -294,7 +309,8 @@ void cg_write_report(cg_buffer *out, const cg_finding *finding, const cg_text_st
     if (finding->label)
         put_row(to, "label", finding->label);
     put_site_row(to, "python", "called from ", &finding->python_site);
-    put_site_row(to, "inside", "", &finding->library_site);
+    put_quoted_site_row(to, "forward", &finding->forward_site);
+    put_quoted_site_row(to, "inside", &finding->library_site);
     put_site_row(to, "graph", "captured at ", &finding->capture_site);
     for (size_t i = 0; i < finding->detail_count; i++)
         put_row(to, finding->details[i].label, finding->details[i].text);

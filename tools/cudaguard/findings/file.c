@@ -120,6 +120,12 @@ static void read_origin(const json_t *from, cg_finding *finding) {
     finding->library_site = cg_read_frame(json_object_get(from, "library_site"));
     finding->capture_site = cg_read_frame(json_object_get(from, "capture_site"));
     finding->device_site = cg_read_frame(json_object_get(from, "device_site"));
+    finding->forward_site = cg_read_frame(json_object_get(from, "forward_site"));
+    finding->layer_name = cg_text_at(json_object_get(from, "layer"), "name");
+    finding->layer_type = cg_text_at(json_object_get(from, "layer"), "type");
+    finding->counters = CG_EMPTY_OBJECT;
+    if (json_is_object(json_object_get(from, "counters")))
+        read_members(&finding->arena, json_object_get(from, "counters"), &finding->counters);
     const json_t *stacks = json_object_get(from, "stacks");
     finding->python = read_stack(&finding->arena, json_object_get(stacks, "python"));
     finding->native = read_stack(&finding->arena, json_object_get(stacks, "native"));

@@ -1,0 +1,105 @@
+#include "core/pytorch/autograd_nodes.h"
+
+#include <ctype.h>
+
+#include "core/base/safe_read.h"
+#include "core/pytorch/autograd.h"
+#include "core/stack/source.h"
+
+#define GET_CURRENT_NODE "_ZN5torch8autograd16get_current_nodeEv"
+#define MAX_REFERENCES 1000000
+
+/* A shared_ptr or an intrusive_ptr, by the release. Either starts with the address, and is returned
+ * through memory, as a struct of this size is. */
+typedef struct {
+    const void *node;
+    const void *room[3];
+} smart_pointer;
+
+cg_node_counter *cg_find_node_counter(void) {
+    return cg_loaded_symbol(GET_CURRENT_NODE) ? cg_loaded_symbol("_ZN2at15sequence_number4peekEv")
+                                              : NULL;
+}
+
+bool cg_running_node(uint64_t *number) {
+    smart_pointer (*get_current_node)(void) = cg_loaded_symbol(GET_CURRENT_NODE);
+    const void *node = get_current_node ? get_current_node().node : NULL;
+    uint64_t words[4];
+    if (!node || !cg_safe_read(node, words, sizeof words))
+        return false;
+    /* The number follows the virtual table and the base class. That is a weak pointer to the node
+     * itself, or else one word of reference counts. */
+    bool is_shared = words[1] == (uintptr_t)node;
+    *number = words[is_shared ? 3 : 2];
+    return is_shared || (uint32_t)words[1] - 1 < MAX_REFERENCES;
+}
+
+static cg_name letters_of(const char *text) {
+    cg_name letters = {""};
+    for (size_t length = 0; *text && *text != ':' && length + 1 < sizeof letters.text; text++)
+        if (isalnum((unsigned char)*text))
+            letters.text[length++] = (char)tolower((unsigned char)*text);
+    return letters;
+}
+
+/* NllLossBackward0 is made by at::_ops::nll_loss_forward, and MulBackward0 by mul_Tensor. */
+static bool has_op_of_node(const cg_backtrace *forward, const char *node) {
+    static const char prefix[] = "at::_ops::";
+    cg_name op = letters_of(node);
+    char *ending = strstr(op.text, "backward");
+    if (!ending || ending == op.text)
+        return false;
+    *ending = '\0';
+    cg_arena scratch = {0};
+    cg_stack native = cg_symbolize(&scratch, forward->calls, forward->call_count, NULL);
+    bool has_it = false;
+    for (size_t i = 0; i < native.count; i++) {
+        cg_name name = cg_qualified_name(native.frames[i].function);
+        has_it |= cg_starts_with(name.text, prefix) &&
+                  cg_starts_with(letters_of(name.text + strlen(prefix)).text, op.text);
+    }
+    cg_arena_free(&scratch);
+    return has_it;
+}
+
+static bool are_in_one_class(const cg_frame *a, const cg_frame *b) {
+    cg_arena scratch = {0};
+    cg_source source =
+        cg_equal(a->file, b->file) ? cg_read_source(&scratch, a->file) : (cg_source){0};
+    bool is_same = source.count > 0;
+    for (int line = a->line < b->line ? a->line : b->line; line < a->line || line < b->line;
+         line++) {
+        const char *text = cg_line_of(&source, line);
+        is_same &= !cg_starts_with(text + strspn(text, " \t"), "class ");
+    }
+    cg_arena_free(&scratch);
+    return is_same;
+}
+
+static const cg_frame *find_custom_backward(const cg_stack *python) {
+    for (size_t i = 0; i < python->count; i++)
+        if (cg_equal(python->frames[i].function, "backward"))
+            return &python->frames[i];
+    return NULL;
+}
+
+/* A compiled graph is one such function, whose first launch stands for none of the others. */
+static bool cut_to_custom_call(cg_stack *forward, const cg_frame *backward) {
+    if (!backward || cg_contains(backward->file, "/_aot_autograd/"))
+        return false;
+    for (size_t i = 0; i < forward->count; i++) {
+        if (cg_equal(forward->frames[i].function, "forward") &&
+            are_in_one_class(&forward->frames[i], backward)) {
+            *forward = (cg_stack){forward->frames + i + 1, forward->count - i - 1};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cg_match_forward(cg_backtrace *forward, const cg_finding *backward) {
+    cg_name node = cg_backward_node_name(&backward->native);
+    return cg_equal(node.text, "PyNode")
+               ? cut_to_custom_call(&forward->python, find_custom_backward(&backward->python))
+               : has_op_of_node(forward, node.text);
+}
