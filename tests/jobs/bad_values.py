@@ -48,6 +48,30 @@ INDEX_OPS = {
     "subscript 64": lambda ids, dtype: scores(dtype, ROWS, 64)[ids.cuda()],
     "subscript 50": lambda ids, dtype: scores(dtype, ROWS, 50)[ids.cuda()],
 }
+WRITING_OPS = {
+    "scatter": lambda ids, dtype: scores(dtype, 4, ROWS).scatter_(
+        1, ids.view(4, -1).cuda(), scores(dtype, 4, len(ids))
+    ),
+    "scatter_add": lambda ids, dtype: scores(dtype, ROWS).scatter_add_(
+        0, ids.cuda(), scores(dtype, len(ids))
+    ),
+    "one_hot": lambda ids, dtype: F.one_hot(ids.cuda(), ROWS),
+    "index_put": lambda ids, dtype: scores(dtype, ROWS, 5).index_put_(
+        (ids.cuda(),), scores(dtype, len(ids), 5)
+    ),
+    "index_add 5": lambda ids, dtype: scores(dtype, ROWS, 5).index_add_(
+        0, ids.cuda(), scores(dtype, len(ids), 5)
+    ),
+    "index_add 64": lambda ids, dtype: scores(dtype, ROWS, 64).index_add_(
+        0, ids.cuda(), scores(dtype, len(ids), 64)
+    ),
+}
+BAG_OPS = {
+    "bag": lambda ids, dtype: F.embedding_bag(ids.view(2, -1).cuda(), scores(dtype, ROWS, 5)),
+    "bag max": lambda ids, dtype: F.embedding_bag(
+        ids.view(2, -1).cuda(), scores(dtype, ROWS, 5), mode="max"
+    ),
+}
 
 
 def bce(inputs, dtype):
@@ -103,7 +127,10 @@ def every_case():
     case("from the end, vectorized", INDEX_OPS["subscript 64"], ids - 100 + 1, 9, -101, ROWS)
     case("negative", INDEX_OPS["embedding 64"], ids, 9, -1, ROWS)
     case("strided", lambda ids, dtype: scores(dtype, ROWS, 50)[strided(ids)], ids, 9, 200, ROWS)
+    newer_ops = {**WRITING_OPS, **(BAG_OPS if torch.__version__.startswith("2.") else {})}
     if not torch.__version__.startswith("1.6"):
+        for op, count in itertools.product(newer_ops, (8, 4096)):
+            case(f"{op}: {count}", newer_ops[op], torch.arange(count) % ROWS, 5, 100, ROWS)
         for op, count in itertools.product(("embedding 64", "embedding 50"), (8, 64)):
             case(f"{op}: int32, {count}", INDEX_OPS[op], ids[:count].int(), 5, 200, ROWS)
 

@@ -1,5 +1,7 @@
 /* Linked against each version of the runtime. Also a library, for Python to call. */
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "by_hand.h"
 
@@ -16,6 +18,17 @@ int launch_wild(void) {
     if (!is_registered++)
         register_kernel(store_one);
     return LAUNCH(store_one, 1, WILD, NULL);
+}
+
+/* Returns the seconds that the fault took, after a delay. */
+double timed_fault(unsigned microseconds) {
+    struct timespec start;
+    struct timespec end;
+    usleep(microseconds);
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    fault();
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) / 1e9;
 }
 
 int main(int argc, char **argv) {

@@ -72,7 +72,7 @@ def test_the_evidence_has_every_argument():
     assert (out["type"], out["verdict"], "freed_site" in out) == ("float*", "live", False)
     assert (image["type"], image["bytes"], image["offset"]) == ("float const*", 64 << 20, 0)
     assert count == {"index": 2, "type": "int", "value": 1 << 24}
-    assert (evidence["grid"], evidence["block"]) == ([65536, 1, 1], [256, 1, 1])
+    assert (evidence["grid_size"], evidence["block_size"]) == ([65536, 1, 1], [256, 1, 1])
     assert pointers("unchecked").error["evidence"]["arguments"][1]["value"] == 0.1
 
 

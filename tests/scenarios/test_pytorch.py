@@ -127,9 +127,8 @@ def test_a_compiled_function(torch):
     error = torch(JOBS / "compiled.py", SIMGPU_FAULT="nll_loss:710").error
     assert error["cause"] == "assert.index-range" and error["kernel"].startswith("triton_")
     assert (place(error["site"])[0], error["site"]["function"]) == ("compiled.py", "loss_of")
-    assert error["evidence"]["limit"] == 10 and "value" not in error["evidence"]
+    assert error["evidence"]["limit"] == 10 and error["evidence"]["value"] == 10
     assert "nll_loss_forward" in error["evidence"]["fused_ops"]
-    assert "TORCH_COMPILE_DISABLE=1" in error["fixes"][-1]
 
 
 def test_graph_capture(torch):

@@ -32,7 +32,7 @@ def test_a_tensor_past_the_size_limit_is_not_copied(torch):
 
 @pytest.mark.parametrize(
     ("setting", "advice"),
-    [({"CUDAGUARD_VALUES": 0}, "on the CPU"), ({"CUDAGUARD_MODE": "trace"}, "run --mode sync")],
+    [({"CUDAGUARD_VALUES": 0}, "labels.min()"), ({"CUDAGUARD_MODE": "trace"}, "run --mode sync")],
 )
 def test_without_a_copy_the_advice_is_how_to_see_the_value(torch, setting, advice):
     error = torch(JOBS / "train.py", **setting).error
