@@ -30,6 +30,7 @@ STAND_INS = [SIM / "libcudart.so.13", SIM / "libcublas-sim.so"]
 TORCH = CACHE / "torch/bin/python"
 # Without the threshold, the heap's layout decides whether the simulator's queue costs page faults.
 STEADY = {"SIMGPU_KERNEL_MICROSECONDS": 0, "MALLOC_TRIM_THRESHOLD_": 1 << 30, "OMP_NUM_THREADS": 1}
+STEADY["SIMGPU_FREED_MEMORY"] = "mapped"
 TIMING = PROGRAMS / "timing"
 TRACE = {"CUDAGUARD_MODE": "trace"}
 

@@ -15,6 +15,14 @@ typedef struct {
 static range kept[64]; /* the oldest first */
 static size_t kept_count;
 
+/* Mapping takes microseconds, which would hide what the shim adds to an allocation. */
+static bool stays_mapped(void) {
+    static int setting = -1;
+    if (setting < 0)
+        setting = sim_setting_is("SIMGPU_FREED_MEMORY", "mapped");
+    return setting;
+}
+
 static range remove_range(size_t index) {
     range removed = kept[index];
     memmove(kept + index, kept + index + 1, (--kept_count - index) * sizeof *kept);
@@ -27,6 +35,8 @@ void *sim_take_addresses(size_t size) {
     for (size_t i = kept_count; !reused && i-- > 0;)
         if (kept[i].pages == pages)
             reused = remove_range(i).start;
+    if (reused && stays_mapped())
+        return reused;
     void *start =
         mmap(reused, size, PROT_READ | PROT_WRITE, FLAGS | (reused ? MAP_FIXED : 0), -1, 0);
     return start == MAP_FAILED ? NULL : start;
@@ -37,6 +47,6 @@ void sim_return_addresses(void *start, size_t size) {
         range oldest = remove_range(0);
         munmap(oldest.start, oldest.pages * PAGE);
     }
-    if (mmap(start, size, PROT_NONE, FLAGS | MAP_FIXED, -1, 0) != MAP_FAILED)
+    if (stays_mapped() || mmap(start, size, PROT_NONE, FLAGS | MAP_FIXED, -1, 0) != MAP_FAILED)
         kept[kept_count++] = (range){start, (size + PAGE - 1) / PAGE};
 }
