@@ -36,11 +36,9 @@ static const struct {
 
 static const char *const pointer_arrays[] = {"std::array<char*, ", "at::detail::Array<char*, ",
                                              NULL};
-static const char *const start_with_pointer[] = {"at::GenericPackedTensorAccessor<",
-                                                 "torch::headeronly::detail::"
-                                                 "GenericPackedTensorAccessor<",
-                                                 "at::cuda::detail::TensorInfo<",
-                                                 "THCDeviceTensor<", NULL};
+static const char *const start_with_pointer[] = {"GenericPackedTensorAccessor", "TensorInfo",
+                                                 "THCDeviceTensor", NULL};
+static const char *const pytorch_scopes[] = {"at::", "torch::", "THC", NULL};
 
 static bool remove_ending(cg_span *type, const char *ending) {
     bool has_it = cg_span_ends_with(*type, ending);
@@ -75,7 +73,11 @@ static size_t count_leading_pointers(cg_span type) {
         return 0;
     if (cg_any(cg_starts_with, type.start, pointer_arrays))
         return strtoul(strchr(type.start, ' '), NULL, 10);
-    return cg_any(cg_starts_with, type.start, start_with_pointer);
+    cg_span name = {type.start, strcspn(type.start, "<")};
+    for (const char *const *known = start_with_pointer; *known; known++)
+        if (cg_span_ends_with(name, *known))
+            return cg_any(cg_starts_with, type.start, pytorch_scopes);
+    return 0;
 }
 
 static cg_parameter describe(cg_span name) {

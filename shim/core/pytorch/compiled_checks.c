@@ -47,7 +47,8 @@ static const char *value_of(const kernel_source *kernel, const char *name, int l
 static bool matches(const char *text, const char *pattern, word *words) {
     for (; *pattern && !cg_equal(pattern, "*"); pattern++) {
         size_t length = strspn(text, "-_0123456789abcdefghijklmnopqrstuvwxyz");
-        if (*pattern == '@' ? length == 0 || length >= sizeof words->text : *text != *pattern)
+        if (*pattern == '@' ? length == 0 || length >= sizeof words->text
+                            : !*text || *text != *pattern)
             return false;
         if (*pattern == '@')
             snprintf((words++)->text, sizeof words->text, "%.*s", (int)length, text);
