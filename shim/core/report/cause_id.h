@@ -22,13 +22,16 @@ typedef enum {
     CG_FAMILY_DISTRIBUTED,
     CG_FAMILY_DRIVER,
     CG_FAMILY_FAULT,
+    CG_FAMILY_FEATURE,
     CG_FAMILY_FRAMEWORK,
     CG_FAMILY_IMAGE,
     CG_FAMILY_INIT,
     CG_FAMILY_JOB,
     CG_FAMILY_LAUNCH,
     CG_FAMILY_LIBRARY,
+    CG_FAMILY_LOG,
     CG_FAMILY_MEMORY,
+    CG_FAMILY_TENSOR,
 } cg_cause_family;
 
 /* The stable id that users see, such as "memory.exhausted". NULL for CG_NO_CAUSE. */
