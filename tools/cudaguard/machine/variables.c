@@ -4,29 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MAX_NAME_LENGTH 48
+#include "machine/spelling.h"
 
-static size_t edit_distance(const char *name, size_t length, const char *wanted) {
-    size_t row[MAX_NAME_LENGTH + 1];
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *wanted; wanted++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t best = diagonal + (toupper((unsigned char)name[j - 1]) != *wanted);
-            diagonal = row[j];
-            best = row[j] + 1 < best ? row[j] + 1 : best;
-            row[j] = row[j - 1] + 1 < best ? row[j - 1] + 1 : best;
-        }
-    }
-    return row[length];
-}
+#define MAX_NAME_LENGTH 48
 
 static bool note_if_misspelt(const char *name, size_t length, const char *variable,
                              cg_finding *finding) {
     bool is_right = length == strlen(variable) && memcmp(name, variable, length) == 0;
-    if (is_right || length > MAX_NAME_LENGTH ||
-        edit_distance(name, length, variable) > strlen(variable) / 8)
+    if (is_right || cg_edit_distance(name, length, variable) > strlen(variable) / 8)
         return false;
     cg_add_note(finding, "A likely reason: %.*s is set, which looks like a misspelling of %s.",
                 (int)length, name, variable);
