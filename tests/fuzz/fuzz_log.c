@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static cg_hits hits;
-    hits.count = 0;
+    memset(&hits, 0, sizeof hits);
     cg_findings findings = {0};
     cg_buffer out = {0};
     int file = memfd_create("log", 0);

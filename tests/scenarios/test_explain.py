@@ -1,5 +1,6 @@
 """cudaguard explain, on logs as people have them."""
 
+import ast
 import gzip
 import json
 import re
@@ -65,6 +66,12 @@ FORMS = {
     "invalid utf-8": lambda text: text.encode().replace(b"\n", b" \xff\xe3\x81\n"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "notebook": notebook,
+    "docker's json-file": each_line(
+        lambda line: json.dumps(
+            {"log": line + "\n", "stream": "stderr", "time": "2026-01-02T03:04Z"}
+        )
+    ),
+    "one json record": lambda text: json.dumps({"host": "gpu", "record": {"message": text}}),
 }
 
 
@@ -99,7 +106,7 @@ def test_every_log_in_every_form(form):
             "Outdated cuDNN installation found.\nVersion JAX was built against: 8907",
             "library.mismatch",
         ),
-        ("Failed to initialize NVML: Unknown Error", "device.container"),
+        ("Failed to initialize NVML: Unknown Error", "device.container-lost"),
         (
             "unable to execute '/opt/cuda/bin/nvcc': No such file or directory",
             "build.toolkit-missing",
@@ -115,7 +122,6 @@ def test_every_log_in_every_form(form):
             "failed to allocate 8G from device: CUDA_ERROR_OUT_OF_MEMORY: out of memory\ndone",
             "none",
         ),
-        ("", "none"),
     ],
 )
 def test_other_wordings(line, cause):
@@ -250,9 +256,12 @@ def test_harmless_warnings_are_called_harmless():
 
 def test_every_rule_compiles():
     """A rule's expressions are compiled when its text first appears, and a bad one aborts."""
-    rules = (ROOT / "tools/cudaguard/log/rules.def").read_text()
-    texts = re.findall(r'^\{[^,]+, CG_\w+, ("(?:[^"\\]|\\.)*")', rules, re.M)
-    assert len(texts) > 150 and explain("\n".join(map(json.loads, texts)))
+    macros = ["-DRULE(cause, weight, text, ...)=RULE_TEXT text;;", "-DADVICE(...)="]
+    rules = subprocess.check_output(
+        ["cpp", "-P", *macros, "-I.", "log/rules/all.def"], cwd=ROOT / "tools/cudaguard", text=True
+    )
+    texts = [ast.literal_eval(text) for text in re.findall(r"RULE_TEXT (.*?);;", rules)]
+    assert len(texts) > 700 and explain("\n".join(texts))
 
 
 def test_a_file_beats_a_cause_of_its_name(tmp_path):
@@ -295,7 +304,9 @@ def test_a_packed_log(packing):
     pack = PACKINGS[packing]
     for data in (HEALTHY + ASSERTION).encode(), notebook(ASSERTION).encode("utf-16"):
         assert cause_of(pack(data)) == "assert.class-index"
-    assert cause_of(pack(HEALTHY.encode())) == cause_of(pack(b"")) == "none"
+    assert cause_of(pack(HEALTHY.encode())) == "none"
+    status, output, message = explain_piped(pack(b""))
+    assert (status, output) == (2, "") and "it is empty" in message
 
 
 @pytest.mark.parametrize("packing", [name for name in PACKINGS if name != "tar"])

@@ -1,9 +1,22 @@
 #include "cmd/explain_log.h"
 
+#include <inttypes.h>
+
 #include "cmd/commands.h"
 #include "cmd/output.h"
 #include "log/conclude.h"
 #include "log/reader.h"
+
+static void write_no_failure(cg_buffer *out, const cg_quoted_line *other_error) {
+    cg_buffer_printf(out, "%sNo CUDA failure was found in this log.\n", out->length ? "\n" : "");
+    if (!other_error->text)
+        return;
+    cg_buffer_printf(
+        out, "It has an error that does not seem to be about the GPU, on line %" PRIu64 ":\n  ",
+        other_error->line);
+    cg_buffer_put_printable(out, other_error->text);
+    cg_buffer_puts(out, "\n");
+}
 
 int cg_explain_log(const char *name, int descriptor, bool as_json) {
     static cg_hits hits;
@@ -17,8 +30,7 @@ int cg_explain_log(const char *name, int descriptor, bool as_json) {
     else
         cg_write_findings(&out, &findings, true);
     if (!as_json && !errors && is_complete)
-        cg_buffer_printf(&out, "%sNo CUDA failure was found in this log.\n",
-                         out.length ? "\n" : "");
+        write_no_failure(&out, &hits.other_error);
     bool printed = cg_print_buffer(&out);
     cg_free_findings(&findings);
     cg_arena_free(&hits.arena);

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "findings/list.h"
-#include "log/scanner.h"
+#include "log/hits.h"
 
 /* Adds to the list. The findings do not point into `hits`. */
 void cg_conclude(const cg_hits *hits, cg_findings *findings);
 
-/* The same for a log that is in memory, which it scans first. NULL is an empty log. */
+/* The same for a log that is in memory, which it scans first. NULL is an empty log. A lost
+ * peer is only a note here. */
 void cg_explain_text(const char *text, cg_findings *findings);

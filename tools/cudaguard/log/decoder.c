@@ -40,11 +40,20 @@ static bool has_alternating_zeros(cg_bytes start) {
            (zeros[1] > size / 4 && zeros[0] < size / 8);
 }
 
-cg_decoder *cg_open_decoder(cg_stream *stream) {
-    cg_bytes start = cg_peek_block(stream);
+static const encoding *encoding_of(cg_bytes start) {
     const encoding *found = encodings;
     while (start.size < found->mark_size || memcmp(start.data, found->mark, found->mark_size) != 0)
         found++;
+    return found;
+}
+
+bool cg_has_byte_order_mark(cg_bytes start) {
+    return encoding_of(start)->mark_size > 0;
+}
+
+cg_decoder *cg_open_decoder(cg_stream *stream) {
+    cg_bytes start = cg_peek_block(stream);
+    const encoding *found = encoding_of(start);
     if (!found->mark_size && has_alternating_zeros(start)) {
         cg_fail_stream(stream, "it looks like UTF-16 without a byte order mark. Convert it first: "
                                "iconv -f UTF-16LE -t UTF-8 (or -f UTF-16BE)");

@@ -6,6 +6,8 @@
 
 typedef struct cg_decoder cg_decoder;
 
+bool cg_has_byte_order_mark(cg_bytes start);
+
 /* Returns NULL after failing the stream, as it does for UTF-16 without a byte order mark. */
 cg_decoder *cg_open_decoder(cg_stream *stream);
 

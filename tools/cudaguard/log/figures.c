@@ -4,80 +4,77 @@
 
 #include "core/diagnose/architectures.h"
 
-cg_assertion cg_assertion_in(const cg_hit *hit) {
-    cg_assertion assertion = {0};
-    const char *expression = cg_captured(hit, "expression");
-    if (expression) {
-        snprintf(assertion.expression, sizeof assertion.expression, "%s", expression);
-        assertion.threads = hit->count;
-    }
-    return assertion;
+#define SMALLEST_USEFUL_PERCENT 10
+
+static const char *captured_in_group(const cg_group *group, const char *name) {
+    for (size_t i = 0; i < group->count; i++)
+        if (cg_captured(group->items[i]->hit, name))
+            return cg_captured(group->items[i]->hit, name);
+    return NULL;
 }
 
-static int capability_at(const cg_hit *hit, const char *name) {
-    char text[16];
-    cg_normalize_text(cg_captured(hit, name) ? cg_captured(hit, name) : "", text, sizeof text);
-    return cg_parse_capability(text);
+static int gpu_of(const cg_advice_input *input) {
+    return cg_parse_capability(cg_string_evidence(input->finding, "compute_capability"));
 }
 
-/* The list, or else the ends of the range, that the message says were built. */
-static cg_arch_set archs_in(const cg_hit *hit) {
-    cg_arch_set archs = {0};
-    char list[1024];
-    cg_normalize_text(cg_captured(hit, "archs") ? cg_captured(hit, "archs") : "", list,
-                      sizeof list);
-    for (char *at = list; (at = strchr(at, '_')) && archs.count < CG_MAX_ARCHS;) {
-        cg_arch *arch = &archs.items[archs.count++];
-        arch->is_ptx = at > list && at[-1] == 'e';
-        /* A prefix that was not recognised may have run into the last number. */
-        long number = strtol(at + 1, &at, 10);
-        arch->number = (uint16_t)(number > 199 ? number / 10 : number);
-        arch->suffix = (char)(*at == 'a' || *at == 'f' ? *at : 0);
-    }
-    const char *ends[] = {"minimum", "maximum"};
-    for (size_t i = 0; i < CG_COUNT(ends) && archs.count < CG_MAX_ARCHS; i++)
-        if (capability_at(hit, ends[i]))
-            archs.items[archs.count++].number = (uint16_t)capability_at(hit, ends[i]);
-    return archs;
+static int architecture_of(const cg_advice_input *input) {
+    const char *asked = captured_in_group(input->group, "architecture");
+    return asked ? cg_parse_capability(asked) : gpu_of(input);
 }
 
-bool cg_is_false_alarm(const cg_hit *hit) {
-    cg_arch_set archs = archs_in(hit);
-    return cg_captured(hit, "archs") &&
-           cg_support_of(&archs, capability_at(hit, "capability"), 0) == CG_RUNS;
+static const char *sm(const cg_advice_input *input) {
+    return gpu_of(input) ? cg_arena_printf(&input->finding->arena, "%d", gpu_of(input)) : NULL;
 }
 
-void cg_read_figures(const cg_hit *hit, cg_facts *facts) {
-    if (facts->assertion.threads == 0)
-        facts->assertion = cg_assertion_in(hit);
-    int capability = capability_at(hit, "capability");
-    if (!capability || facts->binary.archs.count)
-        return;
-    facts->gpu.major = capability / 10;
-    facts->gpu.minor = capability % 10;
-    if (cg_captured(hit, "gpu"))
-        snprintf(facts->gpu.name, sizeof facts->gpu.name, "%s", cg_captured(hit, "gpu"));
-    facts->binary.archs = archs_in(hit);
-    if (cg_contains(hit->following, "pytorch"))
-        facts->binary.package.name = "torch";
+static const char *oldest_toolkit(const cg_advice_input *input) {
+    return cg_oldest_toolkit_for(architecture_of(input));
 }
 
-void cg_add_captured_evidence(const cg_hit *hit, cg_finding *finding) {
-    static const char *const shown[] = {"architecture", "found", "needs", "symbol",
-                                        "xid",          "value", "limit"};
-    for (size_t i = 0; i < CG_COUNT(shown); i++) {
-        const char *text = cg_captured(hit, shown[i]);
-        if (text && (cg_equal(shown[i], "value") || cg_equal(shown[i], "limit")))
-            cg_add_number(finding, shown[i], strtoll(text, NULL, 10));
-        else
-            cg_add_string(finding, shown[i], text);
-    }
-    if (cg_captured(hit, "found") && cg_captured(hit, "needs"))
-        cg_add_detail(finding, "version", "%s was found, and %s is needed",
-                      cg_captured(hit, "found"), cg_captured(hit, "needs"));
-    /* The capture ends in ".../site", before the rule's text. */
-    if (cg_captured(hit, "packages"))
-        cg_add_string(finding, "file",
-                      cg_arena_printf(&finding->arena, "%s-packages/tensorflow/__init__.py",
-                                      cg_captured(hit, "packages")));
+static const char *newest_toolkit(const cg_advice_input *input) {
+    return architecture_of(input) ? cg_newest_toolkit_for(architecture_of(input)) : NULL;
+}
+
+static const char *share(const cg_advice_input *input) {
+    const char *free_gib = captured_in_group(input->group, "free_gib");
+    const char *total_gib = captured_in_group(input->group, "total_gib");
+    double part = free_gib && total_gib ? strtod(free_gib, NULL) / strtod(total_gib, NULL) : 0;
+    int percent = part > 0 && part <= 1 ? (int)(100 * part) - 1 : 0;
+    return percent < SMALLEST_USEFUL_PERCENT
+               ? NULL
+               : cg_arena_printf(&input->finding->arena, "0.%02d", percent);
+}
+
+static const char *wheel(const cg_advice_input *input) {
+    static const struct {
+        const char *stem, *version, *wheel;
+    } wheels[] = {{"libcublas", ".so.11", "nvidia-cublas-cu11"},
+                  {"libcublas", ".so.12", "nvidia-cublas-cu12"},
+                  {"libcudart", ".so.11.0", "nvidia-cuda-runtime-cu11"},
+                  {"libcudart", ".so.12", "nvidia-cuda-runtime-cu12"},
+                  {"libcudnn", ".so.8", "nvidia-cudnn-cu12==8.*"},
+                  {"libcudnn", ".so.9", "nvidia-cudnn-cu12==9.*"},
+                  {"libcudnn", ".so.9.1.0", "nvidia-cudnn-cu12==9.*"},
+                  {"libcufft", ".so.11", "nvidia-cufft-cu12"},
+                  {"libnvrtc.", ".so.12", "nvidia-cuda-nvrtc-cu12"}};
+    const char *library = captured_in_group(input->group, "library");
+    for (size_t i = 0; i < CG_COUNT(wheels); i++)
+        if (cg_starts_with(library, wheels[i].stem) && cg_ends_with(library, wheels[i].version))
+            return wheels[i].wheel;
+    return NULL;
+}
+
+const char *cg_figure(const cg_advice_input *input, const char *name) {
+    static const struct {
+        const char *name;
+        const char *(*work_out)(const cg_advice_input *);
+    } derived[] = {{"sm", sm},
+                   {"oldest_toolkit", oldest_toolkit},
+                   {"newest_toolkit", newest_toolkit},
+                   {"share", share},
+                   {"wheel", wheel}};
+    for (size_t i = 0; i < CG_COUNT(derived); i++)
+        if (cg_equal(name, derived[i].name))
+            return derived[i].work_out(input);
+    const char *captured = captured_in_group(input->group, name);
+    return captured ? captured : cg_string_evidence(input->finding, name);
 }

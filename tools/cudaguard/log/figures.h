@@ -1,17 +1,20 @@
-/* Reads the figures that a rule captured into facts and evidence. */
+/* The figures that advice may name in braces. */
 #pragma once
 
-#include "core/diagnose/facts.h"
-#include "log/scanner.h"
+#include "log/candidates.h"
+#include "log/context.h"
 
-/* Its `threads` is 0 if the hit is no assertion. */
-cg_assertion cg_assertion_in(const cg_hit *hit);
+/* What a finding's advice is made from. */
+typedef struct {
+    const cg_group *group;
+    const cg_log_context *context;
+    cg_finding *finding;
+} cg_advice_input;
 
-/* Fills in what the facts still lack: the assertion, the GPU and the architectures. */
-void cg_read_figures(const cg_hit *hit, cg_facts *facts);
-
-/* Whether this is PyTorch's warning about a GPU that its own list of architectures does cover. */
-bool cg_is_false_alarm(const cg_hit *hit);
-
-/* Adds the versions, limits and names that a message states. */
-void cg_add_captured_evidence(const cg_hit *hit, cg_finding *finding);
+/* A rule's capture, a text in the evidence, or one of these. NULL if the log does not show it.
+ *   sm              the GPU's compute capability without its point, as 86
+ *   oldest_toolkit  the first CUDA that knows the captured architecture, or else the GPU
+ *   newest_toolkit  the last that does
+ *   share           the part of the GPU's memory that is free, a little rounded down, as 0.55
+ *   wheel           the package on PyPI that has the missing library */
+const char *cg_figure(const cg_advice_input *input, const char *name);

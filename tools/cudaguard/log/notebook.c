@@ -118,7 +118,8 @@ static bool is_broken_notebook(const input *in) {
            cg_contains(in->text.data, "\"nbformat\"");
 }
 
-bool cg_scan_notebook(cg_scanner *scanner, cg_bytes start, cg_decoder *decoder, cg_stream *stream) {
+bool cg_scan_notebook(cg_json_lines *lines, cg_bytes start, cg_decoder *decoder,
+                      cg_stream *stream) {
     input in = {decoder};
     cg_buffer_append(&in.text, (const char *)start.data, start.size);
     json_error_t error;
@@ -134,7 +135,7 @@ bool cg_scan_notebook(cg_scanner *scanner, cg_bytes start, cg_decoder *decoder, 
     if (in.text.failed)
         cg_fail_stream(stream, "memory ran out");
     else if (!is_notebook)
-        cg_scan(scanner, (cg_bytes){(unsigned char *)in.text.data, in.text.length});
+        cg_scan_lines(lines, (cg_bytes){(unsigned char *)in.text.data, in.text.length});
     else if (in.text.length > MAX_SIZE)
         cg_fail_stream(stream, "it is a notebook larger than %d MiB, the most that is read",
                        CG_MAX_NOTEBOOK_MIB);
@@ -144,7 +145,7 @@ bool cg_scan_notebook(cg_scanner *scanner, cg_bytes start, cg_decoder *decoder, 
     else if (end + strspn(in.text.data + end, WHITE_SPACE) < in.text.length)
         cg_fail_stream(stream, "it is a notebook that is corrupt (other text follows its JSON)");
     else
-        scan_outputs(scanner, document, &in, stream);
+        scan_outputs(lines->scanner, document, &in, stream);
     json_decref(document);
     cg_buffer_free(&in.text);
     return is_notebook;

@@ -13,30 +13,56 @@ typedef struct {
     size_t logs, problems;
 } reading;
 
+#define SAMPLE_SIZE 8192
+#define MAX_CONTROL_PERCENT 4 /* random bytes have about 9 */
+
+/* Zeros do not count, because a crash or a rotation leaves runs of them in a log. */
 static bool is_binary(cg_bytes start) {
-    return start.size >= SARMAG &&
-           (memcmp(start.data, ELFMAG, SELFMAG) == 0 || memcmp(start.data, ARMAG, SARMAG) == 0);
+    if (start.size >= SARMAG &&
+        (memcmp(start.data, ELFMAG, SELFMAG) == 0 || memcmp(start.data, ARMAG, SARMAG) == 0))
+        return true;
+    size_t bytes = 0;
+    size_t controls = 0;
+    for (size_t i = 0; i < start.size && bytes < SAMPLE_SIZE; i++) {
+        bytes += start.data[i] != 0;
+        controls += start.data[i] < ' ' && !strchr("\a\b\t\n\v\f\r\033", start.data[i]);
+    }
+    return 100 * controls > MAX_CONTROL_PERCENT * bytes;
+}
+
+static void scan_text(cg_scanner *scanner, cg_bytes block, cg_decoder *decoder, cg_stream *stream) {
+    cg_json_lines lines = {scanner};
+    bool is_done = false;
+    if (cg_may_be_notebook(block))
+        is_done = cg_scan_notebook(&lines, block, decoder, stream);
+    else
+        cg_scan_lines(&lines, block);
+    while (!is_done && (block = cg_decode_block(decoder)).size > 0)
+        cg_scan_lines(&lines, block);
+    if (!cg_finish_lines(&lines))
+        cg_fail_stream(stream, "memory ran out");
 }
 
 static void scan_file(void *context, const char *path, cg_stream *stream) {
     reading *all = context;
     const char *member = cg_equal(path, all->name) ? NULL : path + strlen(all->name) + 1;
-    /* A library holds the text of errors that never happened. */
-    if (member && is_binary(cg_peek_block(stream)))
+    /* An archive may hold programs and data, and a library has the text of errors that never
+     * happened. Their zeros can look like UTF-16, so a member is tested before it is decoded. */
+    if (member && !cg_has_byte_order_mark(cg_peek_block(stream)) &&
+        is_binary(cg_peek_block(stream)))
         return;
     all->logs++;
     cg_decoder *decoder = cg_open_decoder(stream);
     if (!decoder)
         return;
-    cg_start_file(all->scanner, member);
     cg_bytes block = cg_decode_block(decoder);
-    bool is_done = false;
-    if (cg_may_be_notebook(block))
-        is_done = cg_scan_notebook(all->scanner, block, decoder, stream);
+    cg_start_file(all->scanner, member);
+    if (is_binary(block))
+        cg_fail_stream(
+            stream,
+            "it is binary data, not a log. For a program or a library, use cudaguard inspect");
     else
-        cg_scan(all->scanner, block);
-    while (!is_done && (block = cg_decode_block(decoder)).size > 0)
-        cg_scan(all->scanner, block);
+        scan_text(all->scanner, block, decoder, stream);
     cg_close_decoder(decoder);
 }
 
@@ -56,5 +82,9 @@ bool cg_read_log(const char *name, int descriptor, cg_hits *hits) {
     cg_finish_scan(all.scanner);
     if (!all.logs && !all.problems)
         report_problem(&all, name, "it is an archive that holds no log");
+    else if (!hits->has_text && !all.problems)
+        report_problem(&all, name,
+                       "it is empty, or holds no output of a job. Errors go to standard error, so "
+                       "save that too: COMMAND 2>&1 | tee job.log");
     return all.problems == 0;
 }

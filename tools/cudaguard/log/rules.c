@@ -2,14 +2,37 @@
 
 #include "core/diagnose/errors.h"
 
-#define MAX_RULES 768
-
-/* Source code that is quoted in a traceback or by a compiler. */
-#define IN_SOURCE_CODE "(==|!=|case|return|except) (cudaerror|cuda_error|cu[a-z]+_status)"
+#define MAX_CUDA_RULES 512
 
 static const cg_rule written[] = {
-#include "log/rules.def"
+#define RULE(...) {__VA_ARGS__},
+#define ADVICE(...)
+#include "log/rules/all.def"
+#undef RULE
+#undef ADVICE
 };
+
+static const cg_advice advice[] = {
+#define RULE(...)
+#define ADVICE(...) {__VA_ARGS__},
+#include "log/rules/all.def"
+#undef RULE
+#undef ADVICE
+};
+
+#define MAX_RULES (CG_COUNT(written) + MAX_CUDA_RULES)
+
+const cg_advice *cg_log_advice(size_t *count) {
+    *count = CG_COUNT(advice);
+    return advice;
+}
+
+bool cg_lists_cause(const cg_cause_id causes[CG_MAX_CAUSES], cg_cause_id cause) {
+    for (size_t i = 0; i < CG_MAX_CAUSES && causes[i]; i++)
+        if (causes[i] == cause)
+            return true;
+    return false;
+}
 
 bool cg_is_always_failure(int code) {
     return cg_error_of(code)->kind != CG_KIND_HARMLESS && code != CUDA_ERROR_NOT_FOUND;

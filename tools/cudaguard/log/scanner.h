@@ -1,33 +1,8 @@
-/* Finds the rules' messages in a log of any size, in fixed memory. */
+/* Scans a log of any size in fixed memory, one window at a time. */
 #pragma once
 
-#include "core/base/arena.h"
 #include "core/base/files.h"
-#include "log/rules.h"
-
-#define CG_MAX_HITS 256
-
-/* The first match of a rule, and how often it was repeated. Matches that capture another error
- * code, assertion or library count as different. */
-typedef struct {
-    const cg_rule *rule;
-    uint64_t key, count, line, offset;
-    int rank; /* or -1 */
-    const char *quote;
-    const char *following; /* the normalized text from the match on */
-    struct {
-        const char *name, *text;
-    } captures[8];
-} cg_hit;
-
-typedef struct {
-    cg_arena arena;
-    cg_hit hits[CG_MAX_HITS]; /* in the log's order */
-    size_t count;
-} cg_hits;
-
-/* The text that a named group captured, or NULL. */
-const char *cg_captured(const cg_hit *hit, const char *name);
+#include "log/hits.h"
 
 typedef struct cg_scanner cg_scanner;
 

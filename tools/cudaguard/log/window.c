@@ -8,6 +8,10 @@
 #define QUOTE_AFTER 150
 #define MAX_PREFIX_LENGTH 80
 
+static bool is_line_end(char byte) {
+    return byte == '\n' || byte == '\r';
+}
+
 static size_t escape_length(const char *text, size_t size) {
     size_t length = 2;
     if (size < 2 || text[1] != '[')
@@ -90,25 +94,80 @@ void cg_normalize_window(cg_window *window) {
         if (raw[at] == ESCAPE)
             at += escape_length(raw + at, size - at);
         else
-            at = raw[at] == '\n' ? skip_prefixes(raw, at + 1, size) : at + 1;
+            at = is_line_end(raw[at]) ? skip_prefixes(raw, at + 1, size) : at + 1;
     }
     memset(window->normalized + length, 0, 16);
     window->origin[length] = (uint32_t)size;
     window->length = length;
 }
 
-static const char *clean_copy(const cg_window *window, size_t from, size_t to, cg_arena *arena) {
-    char *copy = cg_arena_alloc(arena, to - from + 1);
-    for (size_t length = 0; copy && from < to;) {
+/* `copy` has room for the range, and one byte more. */
+static size_t copy_visible(const cg_window *window, size_t from, size_t to, char *copy) {
+    size_t length = 0;
+    while (from < to) {
         char byte = window->raw[from];
         if (byte == ESCAPE)
             from += escape_length(window->raw + from, to - from);
-        else if (byte == '\n')
+        else if (is_line_end(byte))
             from = skip_prefixes(window->raw, from + 1, to);
-        else if (from++, byte && byte != '\r' && (length || byte != ' '))
+        else if (from++, byte && (length || byte != ' '))
             copy[length++] = byte;
     }
+    copy[length] = '\0';
+    return length;
+}
+
+static const char *clean_copy(const cg_window *window, size_t from, size_t to, cg_arena *arena) {
+    char *copy = cg_arena_alloc(arena, to - from + 1);
+    if (copy)
+        copy_visible(window, from, to, copy);
     return copy;
+}
+
+size_t cg_line_start(const cg_window *window, size_t at) {
+    size_t size = at < CG_MAX_LINE / 2 ? at : CG_MAX_LINE / 2;
+    const char *start = window->raw + at - size;
+    for (const char *end = "\n\r"; *end; end++) {
+        const char *found = memrchr(start, *end, (size_t)(window->raw + at - start));
+        start = found ? found + 1 : start;
+    }
+    return (size_t)(start - window->raw);
+}
+
+void cg_read_line(const cg_window *window, size_t start, cg_line *line) {
+    const char *raw = window->raw + start;
+    size_t size =
+        window->raw_length - start < CG_MAX_LINE ? window->raw_length - start : CG_MAX_LINE;
+    for (const char *end = "\n\r"; *end; end++) {
+        const char *found = memchr(raw, *end, size);
+        size = found ? (size_t)(found - raw) : size;
+    }
+    line->start = start;
+    line->end = line->next = start + size;
+    while (line->next < window->raw_length && is_line_end(window->raw[line->next]))
+        line->next++;
+    size_t first = skip_prefixes(window->raw, start, line->end);
+    line->length = copy_visible(window, first, line->end, line->text);
+}
+
+bool cg_read_line_before(const cg_window *window, size_t start, cg_line *line) {
+    while (start > 0 && is_line_end(window->raw[start - 1]))
+        start--;
+    if (start > 0)
+        cg_read_line(window, cg_line_start(window, start), line);
+    return start > 0;
+}
+
+size_t cg_normalized_position(const cg_window *window, size_t at) {
+    size_t low = 0;
+    for (size_t high = window->length; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (window->origin[middle] < at)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 const char *cg_original_text(const cg_window *window, size_t start, size_t end, cg_arena *arena) {
@@ -126,10 +185,6 @@ static int rank_in(const char *line, size_t size) {
     bool is_rank = count > 0 && count < 6 && count + 1 < room &&
                    (mark ? digits[count] == ']' : digits[count] == ':' && digits[count + 1] == ' ');
     return is_rank ? (int)strtol(digits, NULL, 10) : -1;
-}
-
-static bool is_line_end(char byte) {
-    return byte == '\n' || byte == '\r';
 }
 
 const char *cg_quote_line(const cg_window *window, size_t start, size_t end, cg_arena *arena,

@@ -1,0 +1,19 @@
+/* Reads the lines after an error, to see whether the job recovered from it. Only CG_CONTEXT bytes
+ * are read, and an error stands unless they show a recovery. */
+#pragma once
+
+#include "log/window.h"
+
+typedef enum {
+    CG_NEEDS_PROGRESS,   /* it is enough that the job goes on */
+    CG_NEEDS_RETRY,      /* the job must say that it tries again, and then go on */
+    CG_NEEDS_COMPLETION, /* it must start again, and then finish */
+} cg_recovery;
+
+/* Returns the raw position at which the job is seen to have recovered, or 0. */
+size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery needed);
+
+typedef enum { CG_JOB_GOES_ON, CG_LOG_ENDS, CG_JOB_EXITS } cg_next_event;
+
+/* What the next few lines show. A traceback counts as going on, since it has its own error. */
+cg_next_event cg_event_after(const cg_window *window, const cg_line *line);

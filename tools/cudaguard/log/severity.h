@@ -1,0 +1,31 @@
+/* Judges a single line by its form alone, with no rule: how serious it is, and whether it is about
+ * the GPU. */
+#pragma once
+
+#include "log/window.h"
+
+typedef enum {
+    CG_LINE_ORDINARY,
+    CG_LINE_WARNING,
+    CG_LINE_LACK,      /* with no level, it says that something is absent */
+    CG_LINE_COMPLAINT, /* with no level, it says that something failed */
+    CG_LINE_ERROR,     /* logged as an error, which a program may survive */
+    CG_LINE_EXCEPTION, /* or a fatal error */
+} cg_line_severity;
+
+cg_line_severity cg_severity_of(const cg_line *line);
+
+/* Whether the line is marked as a warning, before any mark of an error. */
+bool cg_is_warning(const cg_line *line);
+
+/* A GPU's name in a path, an option or a host's name does not count. */
+bool cg_mentions_gpu(const cg_line *line);
+
+/* Whether it is a traceback's frame in a package that does nothing but GPU work. */
+bool cg_is_gpu_frame(const cg_line *line);
+
+/* Whether the error is of a kind that the GPU does not cause, such as a missing file. */
+bool cg_is_host_error(const cg_line *line);
+
+/* Whether it only reports that another process has failed. */
+bool cg_is_launcher_error(const cg_line *line);
