@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define EXAMPLE_GPU 86
+#define FIRST_TENSORFLOW_WITH_CUDA 214
 
 static const char *const families[] = {
     "libcudart",     "libcublas",   "libcudnn", "libcufft", "libcurand",
@@ -40,7 +41,7 @@ static const struct {
     {204, 213, "11", "8", "tensorflow==2.13.1"},
     {214, 214, "11", "8", "tensorflow==2.14.1"},
     {215, 217, "12", "8", "tensorflow==2.17.1"},
-    {218, 221, "12", "9", "tensorflow==2.21.0"},
+    {218, 222, "12", "9", "tensorflow==2.21.0"},
 };
 
 const char *const cg_arch_variables[] = {"TORCH_CUDA_ARCH_LIST", "TCNN_CUDA_ARCHITECTURES",
@@ -106,6 +107,12 @@ void cg_advise_on_installed(const char *tensorflow, const cg_installed *installe
     /* Fixes that need no root access come first. */
     cg_lines general = finding->fixes;
     finding->fixes.count = 0;
+    if (release >= FIRST_TENSORFLOW_WITH_CUDA) {
+        cg_add_fix(finding, "This release of TensorFlow can bring its own CUDA:");
+        cg_add_fix(finding, "  pip install \"tensorflow[and-cuda]==%ld.%ld.*\"", release / 100,
+                   release % 100);
+        return;
+    }
     if (fitting) {
         cg_add_fix(finding, "This release fits what is installed, on a Python of its time:");
         cg_add_fix(finding, "  pip install %s", fitting);

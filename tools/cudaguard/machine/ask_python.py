@@ -4,11 +4,15 @@ It writes a line of JSON to descriptor 3 after each step, so that a crash keeps 
 An exception goes to standard error, where doctor reads it as it would a log.
 """
 
+import glob
 import importlib
+import importlib.util
 import json
 import os
 import re
+import shutil
 import sys
+import sysconfig
 from typing import Any
 
 facts = {}  # type: dict[str, Any]
@@ -17,6 +21,18 @@ facts = {}  # type: dict[str, Any]
 def report(**more: Any) -> None:
     facts.update(more)
     os.write(3, json.dumps(facts).encode() + b"\n")
+
+
+def triton_needs() -> Any:
+    """Triton compiles a launcher in C when it first runs a kernel. It looks where this does."""
+    named = os.environ.get("CC") or None
+    compiler = shutil.which(named) if named else shutil.which("gcc") or shutil.which("clang")
+    # Debian's own scheme names a folder under /usr/local, which has no headers.
+    scheme = getattr(sysconfig, "get_default_scheme", lambda: "posix_prefix")()
+    include = sysconfig.get_paths("posix_prefix" if scheme == "posix_local" else scheme)["include"]
+    has_headers = os.path.isfile(os.path.join(include, "Python.h"))
+    needs = {"compiler": compiler, "cc": named, "include": include, "has_headers": has_headers}
+    return {key: value for key, value in needs.items() if value is not None}
 
 
 def environment() -> None:
@@ -35,6 +51,8 @@ def environment() -> None:
     version = ".".join(map(str, sys.version_info[:3]))
     report(path=sys.executable, version=version, prefix=sys.prefix, folders=folders)
     report(packages=packages, frameworks=frameworks)
+    if any(os.path.isdir(os.path.join(folder, "triton")) for folder in folders):
+        report(triton=triton_needs())
 
 
 def torch(torch: Any) -> None:
@@ -66,7 +84,19 @@ def tensorflow(tensorflow: Any) -> None:
         report(kernel_runs=True)
 
 
+def jax_cuda_version() -> str:
+    """JAX's own warning calls it CPU-only whenever its plug-in fails, so the files are asked."""
+    for major in ("13", "12"):
+        if importlib.util.find_spec(f"jax_cuda{major}_plugin"):
+            return major
+    # Before the plug-ins, jaxlib itself had CUDA.
+    folder = importlib.import_module("jaxlib").__path__[0]
+    return "11 or 12" if glob.glob(os.path.join(glob.escape(folder), "cuda", "*.so")) else ""
+
+
 def jax(jax: Any) -> None:
+    cuda = jax_cuda_version()
+    report(cuda=cuda or None, built_with_cuda=bool(cuda))
     gpus = [device for device in jax.devices() if device.platform in ("gpu", "cuda")]
     report(sees_gpu=bool(gpus), device_count=len(gpus))
     if gpus:

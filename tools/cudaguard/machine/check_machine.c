@@ -7,6 +7,7 @@
 #include "findings/json.h"
 #include "machine/checks.h"
 #include "machine/child.h"
+#include "machine/process_limits.h"
 #include "machine/variables.h"
 
 /* Only these are ever shown: any other might hold a secret. */
@@ -41,12 +42,6 @@ cg_finding *cg_add_check_finding(cg_checks *checks, cg_severity severity, cg_cau
 void cg_set_text(json_t *object, const char *key, const char *text) {
     if (text && *text)
         json_object_set_new(object, key, cg_json_text(text));
-}
-
-static bool is_container(void) {
-    return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0 ||
-           getenv("container") || getenv("KUBERNETES_SERVICE_HOST") || getenv("APPTAINER_NAME") ||
-           getenv("SINGULARITY_NAME");
 }
 
 static bool is_wsl(const cg_machine_driver *driver) {
@@ -96,6 +91,7 @@ static void check_driver(cg_checks *checks) {
                 finding);
     if (!driver->answered)
         finding->headline = "the NVIDIA driver crashed or hung when it was started";
+    cg_explain_lost_container(finding);
     /* With --gpu the question is about another machine, as in a container's build. */
     finding->severity = checks->target ? CG_NOTE : CG_ERROR;
 }
@@ -152,7 +148,8 @@ void cg_check_machine(cg_checks *checks) {
     describe_driver(&checks->driver, checks->facts);
     check_driver(checks);
     describe_nvcc(checks);
-    json_object_set_new(checks->facts, "container", json_boolean(is_container()));
+    json_object_set_new(checks->facts, "container", json_boolean(cg_runs_in_container()));
     json_object_set_new(checks->facts, "wsl2", json_boolean(is_wsl(&checks->driver)));
     describe_variables(checks);
+    cg_check_limits(checks);
 }

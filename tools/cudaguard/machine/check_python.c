@@ -49,17 +49,38 @@ static bool repeats_machine_finding(const cg_checks *checks, const cg_finding *f
             has_family(&checks->findings, CG_FAMILY_IMAGE));
 }
 
+static bool misses_gpu(const cg_checks *checks, const json_t *facts) {
+    return checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+}
+
+static bool has_failed(const cg_child *child) {
+    return child->status || child->signal || child->timed_out;
+}
+
+/* The probe knows how the framework was built, whatever its messages say. A line that no rule knows
+ * is of use only where nothing else shows why the GPU is missed. */
+static bool is_credible(const cg_checks *checks, const json_t *facts, const cg_child *child,
+                        const cg_finding *found) {
+    if (found->cause == CG_CAUSE_FRAMEWORK_CPU_ONLY)
+        return !json_object_get(facts, "built_with_cuda");
+    if (found->cause == CG_CAUSE_LOG_UNRECOGNISED || found->certainty == CG_LIKELY)
+        return misses_gpu(checks, facts) && !has_failed(child);
+    return true;
+}
+
 /* Returns whether the messages explain a failure. */
 static bool read_messages(cg_checks *checks, const json_t *python, const char *name,
-                          const cg_child *child) {
+                          const json_t *facts, const cg_child *child) {
     cg_findings read = {0};
     cg_explain_text(child->messages.data, &read);
-    bool explained = cg_count_errors(&read) > 0;
+    bool explained = false;
     for (size_t i = 0; i < read.count; i++) {
         cg_finding *found = read.items[i];
-        cg_finding *kept = found->severity == CG_ERROR && !repeats_machine_finding(checks, found)
-                               ? cg_add_finding(&checks->findings)
-                               : NULL;
+        if (found->severity != CG_ERROR || !is_credible(checks, facts, child, found))
+            continue;
+        explained = true;
+        cg_finding *kept =
+            repeats_machine_finding(checks, found) ? NULL : cg_add_finding(&checks->findings);
         if (!kept)
             continue;
         *kept = *found;
@@ -107,6 +128,13 @@ static void report_cpu_build(cg_checks *checks, const json_t *python, const char
         return;
     cg_set_headline(finding, "this %s was built without CUDA", name);
     cg_add_string(finding, "framework", name);
+    if (cg_equal(name, "jax")) {
+        finding->headline = "this jax has no CUDA plug-in";
+        finding->fixes.count = 0;
+        cg_add_fix(finding, "Install it, with the libraries that it needs:");
+        cg_add_fix(finding, "  pip install -U \"jax[cuda%d]\"",
+                   checks->driver.cuda >= 13000 ? 13 : 12);
+    }
     if (!cg_equal(name, "tensorflow") || !cg_text_at(packages, "tensorflow_gpu") ||
         !cg_text_at(packages, "tensorflow"))
         return;
@@ -121,14 +149,13 @@ static void report_cpu_build(cg_checks *checks, const json_t *python, const char
 static json_t *check_framework(cg_checks *checks, const json_t *python, const char *name) {
     cg_child child;
     json_t *facts = run_script(checks, cg_text_at(python, "path"), name, &child);
-    bool explained = read_messages(checks, python, name, &child);
-    bool misses_gpu = checks->driver.gpu_count && json_is_false(json_object_get(facts, "sees_gpu"));
+    bool explained = read_messages(checks, python, name, facts, &child);
     cg_finding *finding = NULL;
     if (json_is_false(json_object_get(facts, "built_with_cuda")))
         report_cpu_build(checks, python, name);
-    else if (!explained && (child.status || child.signal || child.timed_out))
+    else if (!explained && has_failed(&child))
         report_failed_probe(checks, name, facts, &child);
-    else if (!explained && misses_gpu)
+    else if (!explained && misses_gpu(checks, facts))
         finding = cg_add_check_finding(checks, CG_ERROR, CG_CAUSE_DEVICE_NONE);
     if (finding)
         cg_set_headline(finding, "%s sees no GPU, although the driver does", name);
@@ -152,6 +179,7 @@ bool cg_check_python(cg_checks *checks) {
     }
     json_object_set_new(checks->facts, "python", python);
     cg_check_packages(checks, python);
+    cg_check_triton(checks, python);
 
     json_t *frameworks = json_array();
     size_t index;

@@ -32,6 +32,11 @@ void cg_set_text(json_t *object, const char *key, const char *text);
 
 void cg_check_machine(cg_checks *checks);
 
+void cg_check_limits(cg_checks *checks);
+
+/* Checks for the compiler and the headers that Triton needs, if it is installed. */
+void cg_check_triton(cg_checks *checks, const json_t *python);
+
 /* Returns false if the Python that the user named does not run. */
 bool cg_check_python(cg_checks *checks);
 

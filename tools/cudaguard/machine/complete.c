@@ -4,6 +4,7 @@
 #include "core/diagnose/diagnose.h"
 #include "machine/driver.h"
 #include "machine/libraries.h"
+#include "machine/process_limits.h"
 #include "machine/variables.h"
 
 #define DRIVER_TIMEOUT (10 * CG_SECOND)
@@ -72,6 +73,18 @@ static void name_gpus(cg_finding *finding) {
                    "cudaguard doctor finds the file that lacks it, and the build to install.");
 }
 
+static void add_limits(cg_finding *finding) {
+    cg_shared_memory shared = cg_probe_shared_memory();
+    uint64_t locked = cg_locked_memory_limit();
+    if (finding->cause == CG_CAUSE_DISTRIBUTED_SHM && shared.total != CG_NO_LIMIT) {
+        cg_add_detail(finding, "shm", "/dev/shm has %s here", cg_size(shared.total).text);
+        cg_add_count(finding, "limit", shared.total);
+    } else if (finding->cause == CG_CAUSE_DISTRIBUTED_MEMLOCK && locked != CG_NO_LIMIT) {
+        cg_add_detail(finding, "memlock", "the limit is %s here", cg_size(locked).text);
+        cg_add_count(finding, "limit", locked);
+    }
+}
+
 void cg_complete_finding(cg_finding *finding, char *const *command, const char *output) {
     if (finding->cause == CG_CAUSE_LIBRARY_MISSING)
         complete_library(finding);
@@ -82,4 +95,8 @@ void cg_complete_finding(cg_finding *finding, char *const *command, const char *
         complete_old_driver(finding);
     else if (cg_family_of(finding->cause) == CG_FAMILY_IMAGE)
         name_gpus(finding);
+    else if (cg_family_of(finding->cause) == CG_FAMILY_DISTRIBUTED)
+        add_limits(finding);
+    else
+        cg_explain_lost_container(finding);
 }

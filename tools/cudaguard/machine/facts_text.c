@@ -18,6 +18,11 @@ static long number(const json_t *object, const char *key) {
     return (long)cg_number_at(object, key);
 }
 
+static cg_short_text limit_at(const json_t *object, const char *key) {
+    return cg_text_at(object, key) ? (cg_short_text){"unlimited"}
+                                   : cg_size((uint64_t)number(object, key));
+}
+
 CG_PRINTF(3) static void row(cg_buffer *out, const char *label, const char *format, ...) {
     char text[2 * PATH_MAX];
     va_list arguments;
@@ -52,6 +57,10 @@ static void write_machine(cg_buffer *out, const json_t *facts) {
         row(out, "nvcc", "CUDA %s (%s)", text_or(nvcc, "version", ""), text_or(nvcc, "path", ""));
     else
         row(out, "nvcc", "none, which matters only for building CUDA code");
+    const json_t *shared = json_object_get(facts, "shared_memory");
+    row(out, "shm", "/dev/shm: %s, with %s free", limit_at(shared, "total").text,
+        limit_at(shared, "free").text);
+    row(out, "memlock", "%s", limit_at(facts, "locked_memory").text);
     const char *name;
     json_object_foreach(json_object_get(facts, "variables"), name, item) {
         row(out, "env", "%s=%s", name, json_string_value(item));
@@ -98,6 +107,11 @@ static void write_python(cg_buffer *out, const json_t *facts) {
     json_array_foreach(json_object_get(python, "frameworks"), index, framework) {
         write_framework(out, framework);
     }
+    const json_t *triton = json_object_get(python, "triton");
+    if (triton)
+        row(out, "triton", "its compiler is %s; Python.h is %sin %s",
+            text_or(triton, "compiler", "missing"), is(triton, "has_headers") ? "" : "not ",
+            text_or(triton, "include", ""));
     row(out, "files", "%ld with GPU code, %s", number(binaries, "with_gpu_code"),
         is(binaries, "checked") ? "checked against the GPU" : "not checked: name a GPU with --gpu");
     if (number(binaries, "unreadable"))
