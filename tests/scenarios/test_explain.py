@@ -256,7 +256,11 @@ def test_harmless_warnings_are_called_harmless():
 
 def test_every_rule_compiles():
     """A rule's expressions are compiled when its text first appears, and a bad one aborts."""
-    macros = ["-DRULE(cause, weight, text, ...)=RULE_TEXT text;;", "-DADVICE(...)="]
+    macros = [
+        "-DRULE(cause, weight, text, ...)=RULE_TEXT text;;",
+        "-DADVICE(...)=",
+        "-DWORDING(...)=",
+    ]
     rules = subprocess.check_output(
         ["cpp", "-P", *macros, "-I.", "log/rules/all.def"], cwd=ROOT / "tools/cudaguard", text=True
     )

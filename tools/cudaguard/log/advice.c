@@ -8,7 +8,7 @@ typedef struct {
     bool is_skipping; /* the commands of a thing that was left out */
 } advice_list;
 
-typedef enum { FOR_APPLICATION, FOR_CONTEXT, FOR_ANYONE } audience;
+typedef enum { FOR_APPLICATION, FOR_CONTEXT, FOR_ERROR, FOR_ANYONE } audience;
 
 static bool is_command(const char *line) {
     return cg_starts_with(line, "  ");
@@ -83,7 +83,7 @@ static bool add_advice(advice_list *list, const char *advice) {
 static audience audience_of(const cg_advice *row) {
     if (row->when & cg_traits_of_kind(CG_APPLICATION))
         return FOR_APPLICATION;
-    return row->when || row->component || row->code ? FOR_CONTEXT : FOR_ANYONE;
+    return row->when ? FOR_CONTEXT : row->component || row->code ? FOR_ERROR : FOR_ANYONE;
 }
 
 static bool fits(const cg_advice *row, const cg_advice_input *input) {
@@ -126,10 +126,13 @@ void cg_give_advice(const cg_advice_input *input) {
     advice_list list = {input};
     finding->fixes.count = 0;
     bool has_own = add_rules_advice(&list);
-    add_rows(&list, FOR_APPLICATION);
+    bool has_application = add_rows(&list, FOR_APPLICATION);
     for (size_t i = 0; is_diagnosed && i < diagnosed.count; i++)
         add_line(&list, diagnosed.lines[i]);
     add_rows(&list, FOR_CONTEXT);
-    if (!has_own && !is_diagnosed && !add_rows(&list, FOR_ANYONE))
+    if (has_own || is_diagnosed)
+        return;
+    add_rows(&list, FOR_ERROR);
+    if (!add_rows(&list, FOR_ANYONE) && !has_application)
         add_line(&list, usual);
 }

@@ -76,8 +76,7 @@ static void drop_needless_unrecognised(cg_candidates *all) {
         if (!one->is_taken && one->weight < CG_UNRECOGNISED)
             has_known[true] = has_known[one->is_recovered] = true;
     for (cg_candidate *one = all->items; one < all->items + all->count; one++)
-        one->is_taken |= one->cause == CG_CAUSE_LOG_UNRECOGNISED && has_known[one->is_recovered] &&
-                         one->weight == CG_UNRECOGNISED;
+        one->is_taken |= one->weight == CG_UNRECOGNISED && has_known[one->is_recovered];
 }
 
 static int root_cause_first(const void *left, const void *right) {

@@ -10,6 +10,7 @@
 #include "log/facts.h"
 
 #define MAX_QUOTES 3
+#define NEVER_FORKS (CG_SHOWS(GGML) | CG_SHOWS(OLLAMA) | CG_SHOWS(FFMPEG) | CG_SHOWS(TRITON_SERVER))
 
 static cg_datum *append_line(cg_finding *finding, cg_datum *list, cg_quoted_line quote,
                              uint64_t count) {
@@ -69,6 +70,26 @@ static void add_gpu_from_context(const cg_log_context *context, cg_facts *facts)
         facts->binary.package.name = "torch";
 }
 
+/* PyTorch says "out of memory" whichever limit refused the request, even on a nearly empty GPU. */
+static void doubt_full_gpu(cg_finding *finding) {
+    int64_t requested;
+    int64_t free_bytes;
+    int64_t held;
+    if (finding->cause != CG_CAUSE_MEMORY_EXHAUSTED ||
+        !cg_number_evidence(finding, "requested", &requested) ||
+        !cg_number_evidence(finding, "free", &free_bytes) ||
+        !cg_number_evidence(finding, "held", &held) || requested > free_bytes / 2 ||
+        held > free_bytes / 8)
+        return;
+    finding->cause = CG_CAUSE_MEMORY_UNKNOWN;
+    cg_set_headline(finding, "a request for %s failed, although the GPU has %s free",
+                    cg_size((uint64_t)requested).text, cg_size((uint64_t)free_bytes).text);
+    finding->fixes.count = 0;
+    cg_add_fix(finding,
+               "The limit is probably the host's. On Windows and WSL2, GPU memory is backed by RAM "
+               "and the page file, so enlarge that. On Linux, check ulimit -v.");
+}
+
 /* A log has the same facts as a live failure, as far as it states them. */
 static void diagnose_code(const cg_group *group, const cg_log_context *context,
                           cg_finding *finding) {
@@ -82,14 +103,21 @@ static void diagnose_code(const cg_group *group, const cg_log_context *context,
         cg_read_facts(items[i]->hit, &facts);
     }
     add_gpu_from_context(context, &facts);
-    facts.forked = facts.code == CUDA_ERROR_NOT_INITIALIZED; /* nearly always the reason */
+    /* A fork is nearly always the reason, in a program that forks. */
+    facts.forked = facts.code == CUDA_ERROR_NOT_INITIALIZED && !(context->traits & NEVER_FORKS);
     cg_diagnose(&facts, finding);
-    if (facts.forked)
+    if (facts.forked) {
         cg_add_note(finding,
                     "The log does not prove a fork, but that is the usual reason for this error.");
+    } else if (facts.code == CUDA_ERROR_NOT_INITIALIZED) {
+        finding->cause = CG_CAUSE_DRIVER_NOT_READY;
+        finding->headline = "the NVIDIA driver could not start";
+        finding->fixes.count = 0;
+    }
     for (size_t i = 0; i < group->count && facts.code == CUDA_ERROR_OUT_OF_MEMORY; i++)
         if (cg_apply_normalized_message(items[i]->hit->following, finding))
             break;
+    doubt_full_gpu(finding);
     for (size_t i = 0; i < group->count && finding->cause == CG_CAUSE_IMAGE_MISSING; i++)
         finding->cause = items[i]->hit->rule->cause ? items[i]->hit->rule->cause : finding->cause;
     if (finding->cause == CG_CAUSE_IMAGE_MISSING && facts.gpu.major && !facts.binary.archs.count)
@@ -114,11 +142,16 @@ static void diagnose_message(const cg_group *group, cg_finding *finding) {
         cg_advise_arch_variable(cg_captured(first, "variable"), 0, finding);
 }
 
-static void describe_blame(const cg_rule *rule, cg_finding *finding) {
-    cg_add_string(finding, "component", rule->component);
-    cg_add_string(finding, "at_fault", rule->at_fault);
-    if (rule->at_fault)
-        cg_add_detail(finding, "fault", "most likely in the %s", rule->at_fault);
+static void describe_blame(const cg_group *group, cg_finding *finding) {
+    cg_add_string(finding, "component", group->items[0]->hit->rule->component);
+    for (size_t i = 0; i < group->count; i++) {
+        const cg_hit *hit = group->items[i]->hit;
+        if (!hit->rule->at_fault)
+            continue;
+        cg_add_string(finding, "at_fault", hit->rule->at_fault);
+        cg_add_detail(finding, "fault", "most likely in the %s", hit->rule->at_fault);
+        return;
+    }
 }
 
 static void describe_note(const cg_candidate *first, cg_finding *finding) {
@@ -136,14 +169,20 @@ void cg_describe_group(const cg_hits *hits, const cg_group *group, cg_finding *f
         describe_note(first, finding);
         return;
     }
-    if (first->weight == CG_UNRECOGNISED && first->hit->is_unhandled)
+    if (first->hit->rule->weight == CG_UNRECOGNISED && first->hit->is_unhandled)
         quote_neighbours(hits, first->hit, finding);
     cg_log_context context = cg_context_of(hits, first->hit, finding);
     if (first->code)
         diagnose_code(group, &context, finding);
     else
         diagnose_message(group, finding);
-    describe_blame(first->hit->rule, finding);
+    if (first->hit->rule->weight == CG_UNRECOGNISED &&
+        finding->cause != CG_CAUSE_LOG_UNRECOGNISED) {
+        finding->certainty = CG_LIKELY;
+        cg_add_note(finding,
+                    "cudaguard has no rule for this message, and took the cause from its wording.");
+    }
+    describe_blame(group, finding);
     cg_describe_context(&context, finding);
     cg_give_advice(&(cg_advice_input){group, &context, finding});
     finding->has_rank = first->hit->rank >= 0;

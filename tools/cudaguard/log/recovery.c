@@ -83,7 +83,7 @@ static bool is_success(const cg_line *line, cg_recovery needed, bool has_retried
 }
 
 size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery needed) {
-    size_t end = error->start + CG_CONTEXT - CG_MAX_LINE;
+    size_t end = error->start + CG_CONTEXT_SIZE - CG_MAX_LINE;
     bool has_retried = is_retry(error, needed) && !cg_matches(&surrender, error);
     cg_line line;
     for (size_t at = error->next; at < end && at < window->raw_length; at = line.next) {

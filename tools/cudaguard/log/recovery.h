@@ -1,5 +1,5 @@
-/* Reads the lines after an error, to see whether the job recovered from it. Only CG_CONTEXT bytes
- * are read, and an error stands unless they show a recovery. */
+/* Reads the lines after an error, to see whether the job recovered from it. Only CG_CONTEXT_SIZE
+ * bytes are read, and an error stands unless they show a recovery. */
 #pragma once
 
 #include "log/window.h"

@@ -6,21 +6,32 @@
 
 static const cg_rule written[] = {
 #define RULE(...) {__VA_ARGS__},
+#define WORDING(...)
 #define ADVICE(...)
 #include "log/rules/all.def"
-#undef RULE
-#undef ADVICE
+};
+
+static const cg_rule wordings[] = {
+#define RULE(...)
+#define WORDING(cause, ...) {cause, CG_UNRECOGNISED, __VA_ARGS__},
+#define ADVICE(...)
+#include "log/rules/all.def"
 };
 
 static const cg_advice advice[] = {
 #define RULE(...)
+#define WORDING(...)
 #define ADVICE(...) {__VA_ARGS__},
 #include "log/rules/all.def"
-#undef RULE
-#undef ADVICE
 };
 
 #define MAX_RULES (CG_COUNT(written) + MAX_CUDA_RULES)
+
+const cg_rule *cg_log_wordings(size_t *count) {
+    _Static_assert(CG_COUNT(wordings) <= CG_MAX_WORDINGS, "raise the limit");
+    *count = CG_COUNT(wordings);
+    return wordings;
+}
 
 const cg_advice *cg_log_advice(size_t *count) {
     *count = CG_COUNT(advice);

@@ -63,6 +63,11 @@ typedef struct {
 /* The written rules, then one for each name and message of CUDA's errors. Never freed. */
 const cg_rule *cg_log_rules(size_t *count);
 
+#define CG_MAX_WORDINGS 32
+
+/* Rules for whole lines that no other rule knows: see rules/wordings.def. */
+const cg_rule *cg_log_wordings(size_t *count);
+
 /* In the order in which it is given. */
 const cg_advice *cg_log_advice(size_t *count);
 

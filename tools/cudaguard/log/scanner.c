@@ -52,7 +52,7 @@ static void advance(cg_scanner *scanner, size_t to) {
     check_recoveries(scan);
     cg_find_unrecognised(&scanner->unrecognised, scan);
 
-    size_t dropped = to > CG_CONTEXT ? to - CG_CONTEXT : 0;
+    size_t dropped = to > CG_CONTEXT_SIZE ? to - CG_CONTEXT_SIZE : 0;
     scan->lines += cg_count_lines(window->raw, dropped);
     scan->offset += dropped;
     scan->from = to - dropped;
@@ -90,7 +90,7 @@ void cg_start_file(cg_scanner *scanner, const char *name) {
     end_file(scanner);
     memset(scan->is_matched, 0, scan->window.raw_length);
     /* Hits with close offsets are taken to belong together, so a gap separates the files. */
-    scan->offset += scan->window.raw_length + CG_CONTEXT;
+    scan->offset += scan->window.raw_length + CG_CONTEXT_SIZE;
     scan->lines = scan->from = scan->window.raw_length = 0;
     scan->traits = 0;
     scan->file++;
@@ -103,13 +103,13 @@ void cg_scan(cg_scanner *scanner, cg_bytes bytes) {
     for (size_t at = 0; at < bytes.size && !scan->hits->has_text; at++)
         scan->hits->has_text = bytes.data[at] > ' ';
     for (size_t at = 0, size; at < bytes.size; at += size) {
-        size_t full = scan->from + CG_LOG_BLOCK_SIZE + CG_CONTEXT;
+        size_t full = scan->from + CG_LOG_BLOCK_SIZE + CG_CONTEXT_SIZE;
         size = bytes.size - at < full - window->raw_length ? bytes.size - at
                                                            : full - window->raw_length;
         memcpy(window->raw + window->raw_length, bytes.data + at, size);
         window->raw_length += size;
         if (window->raw_length == full)
-            advance(scanner, full - CG_CONTEXT);
+            advance(scanner, full - CG_CONTEXT_SIZE);
     }
 }
 

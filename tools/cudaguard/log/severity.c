@@ -6,7 +6,8 @@
 #define SKIP "(*SKIP)(*FAIL)"
 
 static cg_pattern gpu_words = {
-    "(?<!\\S) \\S*[/\\\\] (\\w+\\.cuh?\\b | cuda\\w*\\.c | lib(cu|nv|nccl) | nvcc | ptxas | "
+    "(?<!\\S) \\S*[/\\\\] (\\w+\\.cuh?\\b | \\S*(cuda|cutlass)\\S*\\.(c|cc|cpp|h|hpp)\\b | "
+    "lib(cu|nv|nccl) | nvcc | ptxas | "
     "nvidia[\\w-]*(?!\\S*/))"
     "| ((?<!\\S) (['\"(\\[]*[/~.] | \\S*[/\\\\]\\S*[/\\\\.]) \\S*"
     "  | torch\\.cuda\\.\\w+tensor | device\\ ?[=:(]\\ ?(type=)?['\"]?(cuda|gpu) | "
@@ -22,7 +23,9 @@ static cg_pattern gpu_words = {
     "\\w+\\.cuh?) \\b"
     "| (?-i: \\bcu[A-Z][a-z] | [a-z](Cuda|CUDA|Gpu|GPU) | \\bG(pu|PU)[A-Z_])"};
 
-static cg_pattern gpu_frame = {"^File\\ \" .* [/\\\\] (torch[/\\\\]cuda | numba[/\\\\]cuda | "
+static cg_pattern frame = {"^File\\ \\S | ^\\S+\\.py\\ in\\  | ^Cell\\ In | ^<ipython-input"};
+
+static cg_pattern gpu_frame = {"[/\\\\] (torch[/\\\\]cuda | numba[/\\\\]cuda | "
                                "triton | flash_attn | flashinfer | xformers"
                                "| bitsandbytes | pycuda | cupy_backends | tensorrt\\w* | pynvml | "
                                "transformer_engine) [/\\\\.]"};
@@ -75,12 +78,13 @@ static cg_pattern lack = {
 static cg_pattern benign = {
     "^ (raise | except | class | def | if | elif | return | assert | case | File\\ \" | frame\\ "
     "\\#) [\\ (\"\\d]"
-    "| ^ ([+$\\#]\\  | // | \\d+\\ +\\| | -*>\\ *\\d+\\  | [\\w.]+\\( | --\\  | checking\\ )"
+    "| ^ ([+$\\#]\\  | // | \\d+\\ +\\| | -*>\\ *\\d+\\  | (?!what\\()[\\w.]+\\( | --\\  | "
+    "checking\\ )"
     "| \\b errors?\\ *[:=]?\\ * (0\\b | -?\\d*\\.\\d | \\de- | none | no\\ error | n/a | "
     "(cuda_?)?success)"
     "| \\b (max\\w* | mean | abs\\w* | rel\\w* | squared | l[12] | top-?\\d | train\\w* | test | "
     "val\\w*) [\\ _] error \\ *[:=]?\\ *\\d"
-    "| \\b (no | 0 | without) \\ (\\w+\\ )? (errors? | failures? | failed)\\b(?!:)"
+    "| \\b (no | 0 | without) \\ (\\w+\\ ){0,2} (errors? | failures? | failed)\\b(?!:)"
     "| fail(ed|ures?) \\ *[:=]\\ * (0\\b | false) | -Werror | \\b (x?passed | skipped | xfail) \\b"
     "| \\b (ignor(ed|ing) | harmless | non-?fatal | as\\ expected | expected\\ (error|failure)) \\b"
     "| errors\\ might\\ be\\ asynchronously"};
@@ -117,6 +121,10 @@ cg_line_severity cg_severity_of(const cg_line *line) {
 
 bool cg_mentions_gpu(const cg_line *line) {
     return cg_matches(&gpu_words, line);
+}
+
+bool cg_is_frame(const cg_line *line) {
+    return cg_matches(&frame, line);
 }
 
 bool cg_is_gpu_frame(const cg_line *line) {

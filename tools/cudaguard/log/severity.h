@@ -21,7 +21,10 @@ bool cg_is_warning(const cg_line *line);
 /* A GPU's name in a path, an option or a host's name does not count. */
 bool cg_mentions_gpu(const cg_line *line);
 
-/* Whether it is a traceback's frame in a package that does nothing but GPU work. */
+/* Whether it starts a frame of a traceback, as Python or a notebook prints it. */
+bool cg_is_frame(const cg_line *line);
+
+/* Whether that frame is in a package that does nothing but GPU work. */
 bool cg_is_gpu_frame(const cg_line *line);
 
 /* Whether the error is of a kind that the GPU does not cause, such as a missing file. */

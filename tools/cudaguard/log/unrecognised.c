@@ -2,14 +2,15 @@
 
 #include <ctype.h>
 
+#include "log/pattern.h"
 #include "log/recovery.h"
 
 #define LINES_BEFORE 3
-#define FRAME_LINES 3 /* a frame's file, its source line, and the marks under that */
+#define FRAME_LINES 8 /* a frame's file, and the source lines that a notebook shows under it */
 
-static const cg_rule rule = {CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
-                             .headline =
-                                 "the log has an error about the GPU that cudaguard does not know"};
+static const cg_rule unknown_error = {
+    CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
+    .headline = "the log has an error about the GPU that cudaguard does not know"};
 
 /* Judging every line would be too slow. So only the end of a file is read line by line, and before
  * that the lines with one of these. Each starts with a rare pair of letters, which is fastest. */
@@ -51,24 +52,58 @@ static void add_neighbours(cg_scan_state *scan, const cg_line *error) {
     }
 }
 
-/* An exception may have its message on the next line, or none but the place that raised it. */
-static bool is_raised_by_gpu_code(const cg_scan_state *scan, const cg_line *error) {
+static bool continues_about_gpu(const cg_window *window, const cg_line *error) {
+    if (!cg_ends_with(error->text, ":"))
+        return false;
     cg_line line;
-    cg_read_line(&scan->window, error->next, &line);
-    if ((cg_ends_with(error->text, ":") || cg_ends_with(error->text, ": ")) &&
-        cg_mentions_gpu(&line))
-        return true;
-    line.start = error->start;
-    for (int i = 0; i < FRAME_LINES && cg_read_line_before(&scan->window, line.start, &line); i++)
-        if (cg_starts_with(line.text, "File \""))
+    cg_read_line(window, error->next, &line);
+    return cg_mentions_gpu(&line);
+}
+
+static bool is_raised_by_gpu_code(const cg_window *window, const cg_line *error) {
+    cg_line line = {.start = error->start};
+    for (int i = 0; i < FRAME_LINES && cg_read_line_before(window, line.start, &line); i++)
+        if (cg_is_frame(&line))
             return cg_is_gpu_frame(&line);
     return false;
+}
+
+static bool is_about_gpu(const cg_window *window, const cg_line *line, cg_line_severity severity) {
+    return !cg_is_host_error(line) &&
+           (cg_mentions_gpu(line) ||
+            (severity >= CG_LINE_ERROR && continues_about_gpu(window, line)) ||
+            (severity == CG_LINE_EXCEPTION && is_raised_by_gpu_code(window, line)));
 }
 
 /* A line with no level is an error only if the job stops there. */
 static bool stops_the_job(const cg_window *window, const cg_line *line, cg_line_severity severity) {
     cg_next_event next = cg_event_after(window, line);
     return next == CG_JOB_EXITS || (next == CG_LOG_ENDS && severity == CG_LINE_COMPLAINT);
+}
+
+static const cg_rule *rule_for(const cg_line *line) {
+    static cg_pattern patterns[CG_MAX_WORDINGS];
+    size_t count;
+    const cg_rule *wordings = cg_log_wordings(&count);
+    for (size_t i = 0; i < count; i++) {
+        patterns[i].source = wordings[i].text;
+        if (cg_matches(&patterns[i], line))
+            return &wordings[i];
+    }
+    return &unknown_error;
+}
+
+/* A message often ends with its own advice, which the quote may have cut off. */
+static void capture_setting(cg_scan_state *scan, const cg_line *line, cg_hit *hit) {
+    static cg_pattern setting = {"\\b (set(ting)? | us(e|ing) | pass(ing)? | add(ing)? | try | "
+                                 "export) \\ [`'\"]? \\K (--\\w | \\w+=\\S)"};
+    size_t at = cg_find_pattern(&setting, line);
+    if (at == CG_NOT_FOUND)
+        return;
+    size_t length = strcspn(line->text + at, " `'\",");
+    length -= line->text[at + length - 1] == '.';
+    hit->captures[0].name = "setting";
+    hit->captures[0].text = cg_arena_copy_part(&scan->hits->arena, line->text + at, length);
 }
 
 static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line,
@@ -81,10 +116,11 @@ static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg
         return;
     size_t start = cg_normalized_position(&scan->window, line->start);
     size_t end = cg_normalized_position(&scan->window, line->end);
-    cg_hit *hit = start < end ? cg_add_hit(scan, &rule, start, start + 1) : NULL;
+    cg_hit *hit = start < end ? cg_add_hit(scan, rule_for(line), start, start + 1) : NULL;
     if (!hit)
         return;
     hit->quote = quote_whole(scan, line).text;
+    capture_setting(scan, line, hit);
     hit->is_unhandled = !recovery;
     *(recovery ? &search->has_handled : &search->has_unhandled) = true;
     if (!recovery)
@@ -97,10 +133,8 @@ static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_
         (scan->offset + line->start < search->recovered_until &&
          severity <= search->recovered_from))
         return;
-    bool is_exception = severity == CG_LINE_EXCEPTION;
-    if (cg_is_host_error(line) ||
-        !(cg_mentions_gpu(line) || (is_exception && is_raised_by_gpu_code(scan, line)))) {
-        if (is_exception && !scan->hits->other_error.text)
+    if (!is_about_gpu(&scan->window, line, severity)) {
+        if (severity == CG_LINE_EXCEPTION && !scan->hits->other_error.text)
             scan->hits->other_error = quote_whole(scan, line);
     } else if (severity >= CG_LINE_ERROR || stops_the_job(&scan->window, line, severity)) {
         record(search, scan, line, severity);
@@ -138,7 +172,7 @@ static size_t next_error_word(const cg_window *window, size_t at, const char **f
 void cg_find_unrecognised(cg_unrecognised_search *search, cg_scan_state *scan) {
     const cg_window *window = &scan->window;
     const char *found[CG_COUNT(error_words)] = {0};
-    size_t tail = window->raw_length > CG_CONTEXT ? window->raw_length - CG_CONTEXT : 0;
+    size_t tail = window->raw_length > CG_CONTEXT_SIZE ? window->raw_length - CG_CONTEXT_SIZE : 0;
     cg_line line;
     for (size_t at = search->next > scan->offset ? search->next - scan->offset : 0;
          !search->has_unhandled; at = line.next) {

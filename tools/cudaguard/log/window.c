@@ -106,6 +106,11 @@ static size_t copy_visible(const cg_window *window, size_t from, size_t to, char
     size_t length = 0;
     while (from < to) {
         char byte = window->raw[from];
+        /* A log that was copied from a web page has no-break spaces. */
+        if (from + 1 < to && memcmp(window->raw + from, "\xc2\xa0", 2) == 0) {
+            byte = ' ';
+            from++;
+        }
         if (byte == ESCAPE)
             from += escape_length(window->raw + from, to - from);
         else if (is_line_end(byte))
@@ -148,6 +153,8 @@ void cg_read_line(const cg_window *window, size_t start, cg_line *line) {
         line->next++;
     size_t first = skip_prefixes(window->raw, start, line->end);
     line->length = copy_visible(window, first, line->end, line->text);
+    while (line->length > 0 && line->text[line->length - 1] == ' ')
+        line->text[--line->length] = '\0';
 }
 
 bool cg_read_line_before(const cg_window *window, size_t start, cg_line *line) {

@@ -4,8 +4,8 @@
 #include "core/base/arena.h"
 
 #define CG_LOG_BLOCK_SIZE (128 << 10)
-#define CG_CONTEXT 8192 /* raw bytes kept on each side of what is searched */
-#define CG_WINDOW_SIZE (2 * CG_CONTEXT + CG_LOG_BLOCK_SIZE + 16)
+#define CG_CONTEXT_SIZE 8192 /* raw bytes kept on each side of what is searched */
+#define CG_WINDOW_SIZE (2 * CG_CONTEXT_SIZE + CG_LOG_BLOCK_SIZE + 16)
 
 typedef struct {
     char raw[CG_WINDOW_SIZE];

@@ -1,0 +1,219 @@
+"""Whether `explain` calls a job failed: errors that no rule knows, recoveries and healthy logs."""
+
+import json
+import random
+import zlib
+
+import pytest
+from harness import run
+from packed import zip_of
+from test_explain import ASSERTION, HEALTHY, cause_of, explain, explain_piped, notebook
+
+pytestmark = pytest.mark.sanitized
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "/srv/job/train.py", line 9, in step\n'
+UNKNOWN = "RuntimeError: the GPU's ring buffer is wedged"
+OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TRACEBACK + UNKNOWN,
+        "Error in the GPU queue".replace(" ", "\xa0") + "\nwaiting" * 9,
+        TRACEBACK + UNKNOWN + "\nINFO: 192.0.2.4 - POST /next 200 OK\nPrompt executed in 2 seconds",
+        TRACEBACK + "RuntimeError: \nthe CUDA pool is in a bad state",
+        '  File "/env/site-packages/triton/runtime/jit.py", line 3, in run\n    x\nAssertionError',
+        "[12:00:01] [error] NVDEC session 4 is stuck\n[12:00:02] [info] cleanup done",
+        "E0102 03:04:05.6 77 pool.cu:88] slab 3 is corrupt",
+        "F0102 03:04:05.6 77 main.cc:88] Check failed: cuStreamIsIdle(stream)",
+        "thread 'main' panicked at src/main.rs:8: DriverError(cuda, bad ticket)",
+        "terminate called after throwing an instance of 'E'\n  what():  NVML said no",
+        "solver: 900 cells\ngpu self-test failed with code 7",
+        "the nvidia module is not supported here\nmake: *** [run] Error 2",
+        "Fatal error:\nThe GPU's task list is inconsistent\n",
+        json.dumps({"level": "error", "msg": "GPU 3 is behaving oddly"}),
+        "ERROR: GPU 3 is behaving oddly\n" + "waiting for the operator\n" * 20_000,
+    ],
+)
+def test_an_error_about_the_gpu_that_no_rule_knows(text):
+    assert cause_of(text) == "log.unrecognised"
+
+
+def test_the_first_unknown_line_is_quoted_with_its_neighbours():
+    text = f"{HEALTHY}one\ntwo\nthree\n{UNKNOWN}; set RING_SIZE=4.\nfour\n{UNKNOWN} again\nsix\n"
+    (finding,) = explain(text)
+    evidence = finding["evidence"]
+    assert [one["line"] for one in evidence["lines"]] == [30_004]
+    assert [one["text"][:5] for one in evidence["context"]] == [
+        "one",
+        "two",
+        "three",
+        "four",
+        "Runti",
+    ]
+    assert finding["fixes"][0].endswith(": RING_SIZE=4") and "cudaguard run" in finding["fixes"][1]
+
+
+def test_an_unknown_line_is_found_wherever_the_blocks_divide_it():
+    for boundary in (128 << 10, 136 << 10, 256 << 10):
+        for shift in range(0, len(UNKNOWN) + 9, 9):
+            padding = ("-" * 63 + "\n") * (boundary // 64 - 1) + "-" * (63 - shift) + "\n"
+            (finding,) = explain(f"{padding}{UNKNOWN}\n{HEALTHY[:200_000]}")
+            assert finding["evidence"]["lines"][0]["text"] == UNKNOWN
+
+
+def test_a_known_error_makes_the_unknown_lines_needless():
+    assert cause_of(f"{UNKNOWN}\n{ASSERTION}") == "assert.class-index"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("[error] A CUDA device was requested, but no devices found.", "device.none"),
+        (
+            "CUDA error at /srv/job/third_party/stereo/src/depth_map.h:167 - out of memory",
+            "memory.unknown",
+        ),
+        ("Error: this binary was built without CUDA", "framework.cpu-only"),
+        ("ValueError: this kernel requires compute capability 8.0", "image.gpu-too-old"),
+    ],
+)
+def test_a_common_wording_gives_a_likely_cause(line, cause):
+    (finding,) = explain(line)
+    assert (finding["cause"], finding["certainty"]) == (cause, "likely")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "UserWarning: CUDA graphs failed to start, so they are off\nstep 1 loss 2.0",
+        "[ERROR] GPU metrics could not be read\nepoch 1 loss 2.0\nepoch 2 loss 1.0",
+        "INFO failed to open the GPU's fan sensor\n",
+        "CUDA is not available, using the CPU",
+        "GPU vs CPU max error: 3\nGPU errors: 0\ncuda error: 0.0001\n0 GPU tests failed",
+        "tests/test_cuda.py::test_gpu_error_is_raised PASSED\n=== 3 passed ===",
+        "-- Could NOT find NCCL (missing: NCCL_LIBRARY)\n-- Configuring done",
+        "nvcc -Werror all-warnings -c a.cu",
+        TRACEBACK + "FileNotFoundError: no such file: '/data/gpu_runs/cuda/a.csv'",
+        TRACEBACK + "KeyError: 'gpu'",
+        TRACEBACK + "    raise RuntimeError('CUDA failed')\nNameError: name 'x' is not defined",
+        TRACEBACK + "AttributeError: 'list' object has no attribute 'cuda'",
+        TRACEBACK + "RuntimeError: shapes differ for tensor([1], device='cuda:0')",
+        TRACEBACK + "RuntimeError: Input type (torch.cuda.FloatTensor) and weight type "
+        "(torch.cuda.HalfTensor) should be the same",
+        "ValueError: bad config\nsrun: error: gpu-node-3: task 0: Exited with exit code 1",
+        "[ERROR] [launch.py:325] ['train.py', '--device', 'cuda'] exits with return code = 1",
+        "[GPU 0] ERROR: the dataset is empty",
+        "flash attention is not available\n" + TRACEBACK + "ZeroDivisionError: division by zero",
+    ],
+)
+def test_no_false_alarm(text):
+    assert cause_of(text) == "none"
+
+
+def test_another_kind_of_error_is_pointed_out():
+    status, output, _ = explain_piped(f"{TRACEBACK}KeyError: 'label'\n".encode())
+    assert status == 0 and output.endswith("on line 3:\n  KeyError: 'label'\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{OOM}\nRetrying with batch size 16\nepoch 1 loss 2.0",
+        f"{TRACEBACK}{OOM}\nBatch size 512 failed, trying batch size 256\nFinished the search",
+        f"{OOM}\nhalving the batch\n{OOM}\nhalving the batch\nstep 1 loss 2.0\n{HEALTHY}",
+        "WARNING: CUDA out of memory in one batch\nstep 8 loss 2.0",
+        f"{OOM}\nretrying\nstep 1 loss 2.0\n{TRACEBACK}KeyError: 'label'",
+        "attempt 1 failed: CUDA error: system not yet initialized\nattempt 2 of 3\nTraining complete",
+        "CUDA error: unspecified launch failure\nRestarting from the checkpoint\nTraining finished",
+        f"{TRACEBACK}{UNKNOWN}\nretrying in 5 s\nstep 1 loss 2.0",
+    ],
+)
+def test_an_error_that_was_retried_and_cured_is_a_note(text):
+    (note,) = explain(text)
+    assert note["severity"] == "note" and note["headline"].startswith("the job went on after this")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{OOM}\nRetrying with batch size 16",
+        f"{OOM}\nRetrying\nstep 1 loss 2.0\n{OOM}",
+        f"{OOM}\nRetrying\nGiving up\nReport saved",
+        f"{OOM}\nRetrying\n{TRACEBACK}ValueError: no batch size is left\ndone",
+        f"{OOM} Try reducing the batch size.\nRun finished",
+        f"attempt 3 of 3: {OOM}\nState saved",
+        f"{OOM}\nFalling back to the CPU\nstep 1 loss 2.0",
+        f"{OOM}\nstep 1 loss 2.0\nTraining complete",
+        "CUDA error: misaligned address\nskipping batch\nstep 9 loss 2.0",
+        "CUDA error: misaligned address\nRestarting the worker\nApplication startup complete",
+        "UserWarning: CUDA initialization: Found no NVIDIA driver\nstep 1 loss 2.0",
+    ],
+)
+def test_an_error_that_was_not_cured_stands(text):
+    assert cause_of(text) not in ("none", "log.unrecognised")
+
+
+def test_one_files_recovery_does_not_excuse_another():
+    logs = {"1_train.txt": OOM.encode(), "2_tune.txt": f"{OOM}\nretrying\nstep 1".encode()}
+    assert cause_of(zip_of(logs)) == "memory.unknown"
+
+
+def test_the_jobs_of_a_ci_run_fail_separately():
+    logs = {"1_train.txt": ASSERTION.encode(), "2_build.txt": b"nvcc: not found", "a.png": NOISE}
+    assert cause_of(zip_of(logs)) == "assert.class-index build.toolkit-missing"
+
+
+def test_a_lost_peer_is_an_error_unless_another_error_shows_why():
+    lost = (
+        "RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer [192.0.2.1]:9\n"
+    )
+    assert cause_of(lost) == "distributed.peer-lost"
+    assert cause_of(f"{TRACEBACK}KeyError: 'label'\n{lost}") == "none"
+
+
+def test_run_reports_an_unknown_error_of_a_job_that_failed():
+    assert (
+        run("sh", "-c", 'echo "$0"; exit 1', UNKNOWN, guard="run").error["cause"]
+        == "log.unrecognised"
+    )
+    assert run("echo", UNKNOWN, guard="run").findings == []
+
+
+NOISE = random.Random(1).randbytes(5000)
+NOT_LOGS = {
+    "nothing": (b"", "it is empty"),
+    "white space": (b"\xef\xbb\xbf \r\n\n", "it is empty"),
+    "zeros": (bytes(9000), "it is empty"),
+    "a notebook that never ran": (notebook("").replace('"stream"', '""').encode(), "it is empty"),
+    "noise": (NOISE, "binary data"),
+    "an image": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + zlib.compress(NOISE), "binary data"),
+    "a program": (b"\x7fELF\2\1\1\0" + b"CUDA error: misaligned address\n" * 99, "binary data"),
+    "a zip of binaries": (zip_of({"a.png": NOISE}), "holds no log"),
+}
+
+
+@pytest.mark.parametrize("name", NOT_LOGS)
+def test_what_is_no_log_gets_no_clean_bill(name):
+    status, output, message = explain_piped(NOT_LOGS[name][0])
+    assert (status, output) == (2, "") and NOT_LOGS[name][1] in message
+
+
+def test_zeros_that_a_rotation_left_are_passed_over():
+    assert cause_of(bytes(300_000) + ASSERTION.encode()) == "assert.class-index"
+
+
+def docker(text):
+    return "".join(
+        json.dumps({"log": line, "stream": "stderr"}) + "\n" for line in text.splitlines(True)
+    )
+
+
+@pytest.mark.parametrize(
+    "failure", [ASSERTION, f"{TRACEBACK}{UNKNOWN} <é>\n", f"{OOM}\nretrying\nstep 1\n"]
+)
+def test_json_lines_give_the_same_report_as_the_plain_log(failure):
+    text = HEALTHY[:300_000] + "\n" + failure
+    nested = "".join(json.dumps({"message": line}) + "\n" for line in text.splitlines())
+    assert explain(docker(text)) == explain(docker(nested)) == explain(text) != []
