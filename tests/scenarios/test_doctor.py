@@ -10,12 +10,14 @@ from harness import BUILD, COMMAND, PROGRAMS, SIM, TESTS, run
 
 STAND_INS = [SIM / "libcudart.so.13", SIM / "libcublas-sim.so"]
 TURING = {"SIMGPU_GPUS": "NVIDIA GeForce GTX 1660 SUPER:7.5:6144"}
+# Whether there are notes on these depends on the machine that runs the tests.
+LIMITS = ("distributed.shm", "distributed.memlock")
 
 
 def doctor(*arguments, **options):
     result = run(COMMAND, "doctor", "--json", *arguments, guard=None, **options)
     report = json.loads(result.stdout)
-    result.findings = report["findings"]
+    result.findings = [one for one in report["findings"] if one["cause"] not in LIMITS]
     assert result.status == bool(result.errors)
     return result, report["facts"]
 

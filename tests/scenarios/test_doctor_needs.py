@@ -1,6 +1,7 @@
 """What `doctor` and `run` say about JAX, Triton's tools, and the limits on a process."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -99,7 +100,8 @@ def test_shared_and_locked_memory(tmp_path, shm_mib, locked_kib, causes):
     setup = f"mount -t tmpfs -o size={shm_mib}m none /dev/shm && ulimit -l {locked_kib}"
     arguments = ("doctor", "--python", environment_with(tmp_path, {}))
     report = json.loads(limited(setup, *arguments, "--json").stdout)
-    assert {one["cause"] for one in report["findings"]} == causes
+    infiniband = {"distributed.memlock"} if os.path.exists("/dev/infiniband") else set()
+    assert {one["cause"] for one in report["findings"]} == causes | infiniband
     assert report["facts"]["shared_memory"]["total"] == shm_mib << 20
     assert report["facts"]["locked_memory"] == locked_kib << 10
     text = limited(setup, *arguments)

@@ -12,14 +12,22 @@ from test_explain import ASSERTION, HEALTHY, cause_of, explain, explain_piped, n
 pytestmark = pytest.mark.sanitized
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "/srv/job/train.py", line 9, in step\n'
+SETTINGS = "option: value\n" * 2000
 UNKNOWN = "RuntimeError: the GPU's ring buffer is wedged"
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
+
+
+def start_of(text):
+    """pytest puts a test's name into the environment, where a whole log does not fit."""
+    return text.removeprefix(TRACEBACK)[:40]
 
 
 @pytest.mark.parametrize(
     "text",
     [
         TRACEBACK + UNKNOWN,
+        TRACEBACK + "RuntimeError: helper.h 17\nthe CUDA grid must be square",
+        f"[ERROR] GPU metrics could not be read\n{SETTINGS}{UNKNOWN}\nState saved",
         "Error in the GPU queue".replace(" ", "\xa0") + "\nwaiting" * 9,
         TRACEBACK + UNKNOWN + "\nINFO: 192.0.2.4 - POST /next 200 OK\nPrompt executed in 2 seconds",
         TRACEBACK + "RuntimeError: \nthe CUDA pool is in a bad state",
@@ -35,6 +43,7 @@ OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
         json.dumps({"level": "error", "msg": "GPU 3 is behaving oddly"}),
         "ERROR: GPU 3 is behaving oddly\n" + "waiting for the operator\n" * 20_000,
     ],
+    ids=start_of,
 )
 def test_an_error_about_the_gpu_that_no_rule_knows(text):
     assert cause_of(text) == "log.unrecognised"
@@ -63,6 +72,10 @@ def test_an_unknown_line_is_found_wherever_the_blocks_divide_it():
             assert finding["evidence"]["lines"][0]["text"] == UNKNOWN
 
 
+def test_an_error_number_that_cuda_does_not_have_is_still_an_error():
+    assert cause_of("CUDA error 897 in blur") == "api.other"
+
+
 def test_a_known_error_makes_the_unknown_lines_needless():
     assert cause_of(f"{UNKNOWN}\n{ASSERTION}") == "assert.class-index"
 
@@ -89,6 +102,11 @@ def test_a_common_wording_gives_a_likely_cause(line, cause):
     [
         "UserWarning: CUDA graphs failed to start, so they are off\nstep 1 loss 2.0",
         "[ERROR] GPU metrics could not be read\nepoch 1 loss 2.0\nepoch 2 loss 1.0",
+        f"[ERROR] GPU metrics could not be read\n{SETTINGS}epoch 1 loss 2.0",
+        TRACEBACK
+        + "ModuleNotFoundError: No module named 'flash_attn'\nPlug-in left out\nstep 1 loss 2.0",
+        TRACEBACK + "ValueError: bad config\nReleasing the GPU",
+        "mean CUDA error: 2.5e-7",
         "INFO failed to open the GPU's fan sensor\n",
         "CUDA is not available, using the CPU",
         "GPU vs CPU max error: 3\nGPU errors: 0\ncuda error: 0.0001\n0 GPU tests failed",
@@ -107,6 +125,7 @@ def test_a_common_wording_gives_a_likely_cause(line, cause):
         "[GPU 0] ERROR: the dataset is empty",
         "flash attention is not available\n" + TRACEBACK + "ZeroDivisionError: division by zero",
     ],
+    ids=start_of,
 )
 def test_no_false_alarm(text):
     assert cause_of(text) == "none"
@@ -123,12 +142,14 @@ def test_another_kind_of_error_is_pointed_out():
         f"{OOM}\nRetrying with batch size 16\nepoch 1 loss 2.0",
         f"{TRACEBACK}{OOM}\nBatch size 512 failed, trying batch size 256\nFinished the search",
         f"{OOM}\nhalving the batch\n{OOM}\nhalving the batch\nstep 1 loss 2.0\n{HEALTHY}",
+        f"{OOM}\nRetrying\n{SETTINGS}Training complete",
         "WARNING: CUDA out of memory in one batch\nstep 8 loss 2.0",
         f"{OOM}\nretrying\nstep 1 loss 2.0\n{TRACEBACK}KeyError: 'label'",
         "attempt 1 failed: CUDA error: system not yet initialized\nattempt 2 of 3\nTraining complete",
         "CUDA error: unspecified launch failure\nRestarting from the checkpoint\nTraining finished",
         f"{TRACEBACK}{UNKNOWN}\nretrying in 5 s\nstep 1 loss 2.0",
     ],
+    ids=start_of,
 )
 def test_an_error_that_was_retried_and_cured_is_a_note(text):
     (note,) = explain(text)

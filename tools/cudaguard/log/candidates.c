@@ -30,7 +30,7 @@ static cg_candidate candidate_from(const cg_hits *hits, const cg_hit *hit) {
     if (cg_captured(hit, "code")) {
         one.code = cg_current_error_number((int)strtol(cg_captured(hit, "code"), NULL, 10));
         one.weight = cg_error_of(one.code)->cause == CG_CAUSE_API_OTHER ? CG_SYMPTOM : one.weight;
-        one.is_taken = !cg_error_name(one.code, false) || !cg_is_always_failure(one.code) ||
+        one.is_taken = one.code == CUDA_SUCCESS || !cg_is_always_failure(one.code) ||
                        is_followed_by_message(hits, hit);
     }
     one.cause = one.cause ? one.cause : cg_error_of(one.code)->cause;

@@ -45,10 +45,10 @@ static void quote(const cg_group *group, cg_finding *finding) {
     }
 }
 
-static void quote_neighbours(const cg_hits *hits, const cg_hit *error, cg_finding *finding) {
+static void quote_neighbours(const cg_hit *error, cg_finding *finding) {
     cg_datum *lines = cg_add_evidence(finding, "context", CG_EMPTY_LIST);
-    for (const cg_quoted_line *one = hits->neighbours;
-         one < hits->neighbours + hits->neighbour_count; one++) {
+    for (const cg_quoted_line *one = error->neighbours;
+         one < error->neighbours + CG_MAX_NEIGHBOURS && one->text; one++) {
         cg_add_detail(finding, one->line < error->line ? "before" : "after", "line %" PRIu64 ": %s",
                       one->line, one->text);
         append_line(finding, lines, *one, 0);
@@ -170,7 +170,7 @@ void cg_describe_group(const cg_hits *hits, const cg_group *group, cg_finding *f
         return;
     }
     if (first->hit->rule->weight == CG_UNRECOGNISED && first->hit->is_unhandled)
-        quote_neighbours(hits, first->hit, finding);
+        quote_neighbours(first->hit, finding);
     cg_log_context context = cg_context_of(hits, first->hit, finding);
     if (first->code)
         diagnose_code(group, &context, finding);

@@ -26,9 +26,12 @@ typedef struct {
     } captures[8];
     cg_traits traits; /* that its file shows */
 
+    cg_quoted_line neighbours[CG_MAX_NEIGHBOURS]; /* of a line that no rule knows; then NULL */
+
     uint64_t last_offset;
-    bool is_pending;   /* the job has not recovered from the last match in the current file */
-    bool is_unhandled; /* nor had it at the end of some file */
+    bool is_pending;      /* the job has not recovered from the last match in the current file */
+    bool awaits_progress; /* and has, if that file ends well */
+    bool is_unhandled;    /* it had not at the end of some file */
 } cg_hit;
 
 /* Zeroed, it is empty. Free its arena. */
@@ -38,9 +41,6 @@ typedef struct {
     size_t count;
     cg_traits traits; /* of all files */
     bool has_text;
-
-    cg_quoted_line neighbours[CG_MAX_NEIGHBOURS]; /* of the unhandled, unrecognised error */
-    size_t neighbour_count;
     cg_quoted_line other_error; /* the first exception that does not mention the GPU */
 } cg_hits;
 

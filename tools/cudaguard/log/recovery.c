@@ -3,6 +3,7 @@
 #include "log/pattern.h"
 
 #define NEARBY_LINES 4
+#define LAST_LINES 10
 
 /* An error's own advice says "try again" or "reduce the batch size", so those forms are left out.
  * Going on without the GPU is no recovery. */
@@ -82,29 +83,44 @@ static bool is_success(const cg_line *line, cg_recovery needed, bool has_retried
     return has_words && !cg_matches(&trouble, line);
 }
 
-size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery needed) {
+size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery *needed) {
     size_t end = error->start + CG_CONTEXT_SIZE - CG_MAX_LINE;
-    bool has_retried = is_retry(error, needed) && !cg_matches(&surrender, error);
+    bool has_retried = is_retry(error, *needed) && !cg_matches(&surrender, error);
     cg_line line;
     for (size_t at = error->next; at < end && at < window->raw_length; at = line.next) {
         cg_read_line(window, at, &line);
-        if (cg_matches(&surrender, &line))
-            return 0;
-        if (is_retry(&line, needed)) {
+        bool gives_up = cg_matches(&surrender, &line);
+        if (!gives_up && is_retry(&line, *needed)) {
             has_retried = true;
             continue;
         }
-        if (is_failure(&line)) {
+        if (gives_up || is_failure(&line)) {
             has_retried = false;
-            needed = needed == CG_NEEDS_PROGRESS ? CG_NEEDS_RETRY : needed;
+            *needed = *needed == CG_NEEDS_PROGRESS ? CG_NEEDS_RETRY : *needed;
             continue;
         }
         if (cg_matches(&next_attempt, &line))
             has_retried = !cg_matches(&trouble, &line);
-        if ((has_retried || needed == CG_NEEDS_PROGRESS) && is_success(&line, needed, has_retried))
+        if ((has_retried || *needed == CG_NEEDS_PROGRESS) &&
+            is_success(&line, *needed, has_retried))
             return line.end;
     }
+    if (has_retried && *needed == CG_NEEDS_RETRY)
+        *needed = CG_NEEDS_PROGRESS;
     return 0;
+}
+
+bool cg_ends_well(const cg_window *window, size_t after) {
+    cg_line line = {.start = window->raw_length};
+    bool has_progress = false;
+    for (int i = 0;
+         i < LAST_LINES && cg_read_line_before(window, line.start, &line) && line.start > after;
+         i++) {
+        if (is_failure(&line) || cg_matches(&surrender, &line))
+            return false;
+        has_progress |= is_success(&line, CG_NEEDS_PROGRESS, false);
+    }
+    return has_progress;
 }
 
 cg_next_event cg_event_after(const cg_window *window, const cg_line *line) {

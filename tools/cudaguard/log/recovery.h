@@ -1,5 +1,5 @@
-/* Reads the lines after an error, to see whether the job recovered from it. Only CG_CONTEXT_SIZE
- * bytes are read, and an error stands unless they show a recovery. */
+/* Reads the lines after an error, to see whether the job recovered from it. An error stands unless
+ * they, or the last lines of its file, show a recovery. */
 #pragma once
 
 #include "log/window.h"
@@ -10,8 +10,12 @@ typedef enum {
     CG_NEEDS_COMPLETION, /* it must start again, and then finish */
 } cg_recovery;
 
-/* Returns the raw position at which the job is seen to have recovered, or 0. */
-size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery needed);
+/* Returns the raw position at which the job is seen to have recovered. Otherwise it returns 0, and
+ * sets `needed` to what the job still has to show. */
+size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery *needed);
+
+/* Whether a file's last lines, after this raw position, show progress and no failure. */
+bool cg_ends_well(const cg_window *window, size_t after);
 
 typedef enum { CG_JOB_GOES_ON, CG_LOG_ENDS, CG_JOB_EXITS } cg_next_event;
 

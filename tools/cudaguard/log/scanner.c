@@ -38,7 +38,9 @@ static void check_recoveries(cg_scan_state *scan) {
         cg_line line;
         cg_read_line(&scan->window, cg_line_start(&scan->window, hit->last_offset - scan->offset),
                      &line);
-        hit->is_pending = !cg_find_recovery(&scan->window, &line, recovery_needed(hit, &line));
+        cg_recovery needed = recovery_needed(hit, &line);
+        hit->is_pending = !cg_find_recovery(&scan->window, &line, &needed);
+        hit->awaits_progress = needed == CG_NEEDS_PROGRESS;
     }
 }
 
@@ -66,10 +68,14 @@ static void end_file(cg_scanner *scanner) {
     cg_scan_state *scan = &scanner->scan;
     advance(scanner, scan->window.raw_length);
     for (cg_hit *hit = scan->hits->hits; hit < scan->hits->hits + scan->hits->count; hit++) {
-        hit->is_unhandled |= hit->is_pending;
+        size_t last = hit->last_offset > scan->offset ? hit->last_offset - scan->offset : 0;
+        hit->is_unhandled |=
+            hit->is_pending && !(hit->awaits_progress && cg_ends_well(&scan->window, last));
+        hit->is_pending = false;
         hit->traits = hit->file == scan->file ? scan->traits : hit->traits;
     }
     scan->hits->traits |= scan->traits;
+    scanner->unrecognised.has_pending = false;
 }
 
 cg_scanner *cg_start_scan(cg_hits *hits) {

@@ -72,7 +72,7 @@ static cg_pattern complaint = {
 
 static cg_pattern lack = {
     "\\b (not\\ (found|available|supported|detected|enabled|installed) | unavailable | unsupported"
-    "| invalid | requires? | no\\ ([\\w-]+\\ ){0,2}(gpus?|devices?)) \\b"};
+    "| invalid | must\\ be | requires? | no\\ ([\\w-]+\\ ){0,2}(gpus?|devices?)) \\b"};
 
 /* Source code, a measured error, a count of zero, and what says that it does not matter. */
 static cg_pattern benign = {

@@ -30,34 +30,32 @@ static cg_quoted_line quote_whole(cg_scan_state *scan, const cg_line *line) {
                : (cg_quoted_line){0};
 }
 
-static void add_neighbour(cg_scan_state *scan, const cg_line *line) {
-    cg_quoted_line quote = quote_whole(scan, line);
-    if (quote.text)
-        scan->hits->neighbours[scan->hits->neighbour_count++] = quote;
-}
-
-static void add_neighbours(cg_scan_state *scan, const cg_line *error) {
+static void add_neighbours(cg_scan_state *scan, const cg_line *error, cg_hit *hit) {
     cg_line line = {.start = error->start};
-    for (int i = 0; i < LINES_BEFORE && cg_read_line_before(&scan->window, line.start, &line);)
-        i++;
-    for (size_t at = line.start; at < error->start && scan->hits->neighbour_count < LINES_BEFORE;
-         at = line.next) {
+    int before = 0;
+    while (before < LINES_BEFORE && cg_read_line_before(&scan->window, line.start, &line))
+        before++;
+    size_t count = 0;
+    size_t most = (size_t)before + CG_MAX_NEIGHBOURS - LINES_BEFORE;
+    for (size_t at = line.start; count < most && at < scan->window.raw_length; at = line.next) {
         cg_read_line(&scan->window, at, &line);
-        add_neighbour(scan, &line);
-    }
-    line.next = error->next;
-    for (int i = LINES_BEFORE; i < CG_MAX_NEIGHBOURS && line.next < scan->window.raw_length; i++) {
-        cg_read_line(&scan->window, line.next, &line);
-        add_neighbour(scan, &line);
+        if (at != error->start)
+            hit->neighbours[count] = quote_whole(scan, &line);
+        count += hit->neighbours[count].text != NULL;
     }
 }
 
-static bool continues_about_gpu(const cg_window *window, const cg_line *error) {
-    if (!cg_ends_with(error->text, ":"))
+/* The rest of an exception's message has the form of a complaint, unlike the job's next output. */
+static bool continues_about_gpu(const cg_window *window, const cg_line *error,
+                                cg_line_severity severity) {
+    bool is_unfinished = cg_ends_with(error->text, ":");
+    if (severity < (is_unfinished ? CG_LINE_ERROR : CG_LINE_EXCEPTION))
         return false;
     cg_line line;
     cg_read_line(window, error->next, &line);
-    return cg_mentions_gpu(&line);
+    cg_line_severity next = cg_severity_of(&line);
+    return cg_mentions_gpu(&line) &&
+           (is_unfinished || next == CG_LINE_COMPLAINT || next == CG_LINE_LACK);
 }
 
 static bool is_raised_by_gpu_code(const cg_window *window, const cg_line *error) {
@@ -70,8 +68,7 @@ static bool is_raised_by_gpu_code(const cg_window *window, const cg_line *error)
 
 static bool is_about_gpu(const cg_window *window, const cg_line *line, cg_line_severity severity) {
     return !cg_is_host_error(line) &&
-           (cg_mentions_gpu(line) ||
-            (severity >= CG_LINE_ERROR && continues_about_gpu(window, line)) ||
+           (cg_mentions_gpu(line) || continues_about_gpu(window, line, severity) ||
             (severity == CG_LINE_EXCEPTION && is_raised_by_gpu_code(window, line)));
 }
 
@@ -108,11 +105,19 @@ static void capture_setting(cg_scan_state *scan, const cg_line *line, cg_hit *hi
 
 static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line,
                    cg_line_severity severity) {
-    size_t recovery = cg_find_recovery(
-        &scan->window, line, severity == CG_LINE_EXCEPTION ? CG_NEEDS_RETRY : CG_NEEDS_PROGRESS);
+    /* Programs try optional imports, and print those that fail. */
+    static cg_pattern failed_import = {"(Import|ModuleNotFound)Error:"};
+    cg_recovery needed = severity == CG_LINE_EXCEPTION && !cg_matches(&failed_import, line)
+                             ? CG_NEEDS_RETRY
+                             : CG_NEEDS_PROGRESS;
+    size_t recovery = cg_find_recovery(&scan->window, line, &needed);
     search->recovered_until = scan->offset + recovery;
-    search->recovered_from = severity;
-    if (recovery && search->has_handled)
+    search->recovered_from =
+        needed == CG_NEEDS_PROGRESS && severity > CG_LINE_ERROR ? CG_LINE_ERROR : severity;
+    bool *is_recorded = recovery                      ? &search->has_handled
+                        : needed == CG_NEEDS_PROGRESS ? &search->has_pending
+                                                      : &search->has_unhandled;
+    if (*is_recorded)
         return;
     size_t start = cg_normalized_position(&scan->window, line->start);
     size_t end = cg_normalized_position(&scan->window, line->end);
@@ -121,15 +126,18 @@ static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg
         return;
     hit->quote = quote_whole(scan, line).text;
     capture_setting(scan, line, hit);
-    hit->is_unhandled = !recovery;
-    *(recovery ? &search->has_handled : &search->has_unhandled) = true;
-    if (!recovery)
-        add_neighbours(scan, line);
+    hit->last_offset = hit->offset;
+    hit->is_pending = !recovery;
+    hit->awaits_progress = needed == CG_NEEDS_PROGRESS;
+    *is_recorded = true;
+    add_neighbours(scan, line, hit);
 }
 
 static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line) {
     cg_line_severity severity = is_matched(scan, line) ? CG_LINE_ORDINARY : cg_severity_of(line);
-    if (severity <= CG_LINE_WARNING || cg_is_launcher_error(line) ||
+    /* After a pending line, only an exception can add anything. */
+    if (severity <= (search->has_pending ? CG_LINE_ERROR : CG_LINE_WARNING) ||
+        cg_is_launcher_error(line) ||
         (scan->offset + line->start < search->recovered_until &&
          severity <= search->recovered_from))
         return;
