@@ -120,9 +120,13 @@ REFUSING_CGROUP = """
 #include <fcntl.h>
 #include <string.h>
 int refuse(const char *path, int flags, int mode) __asm__("open");
-int refuse64(const char *path, int flags, int mode) __asm__("open64") __attribute__((alias("open")));
+int refuse64(const char *path, int flags, int mode) __asm__("open64")
+    __attribute__((alias("open")));
 int refuse(const char *path, int flags, int mode) {
-    return strcmp(path, "/dev/nvidiactl") ? openat(AT_FDCWD, path, flags, mode) : (errno = EPERM, -1);
+    if (strcmp(path, "/dev/nvidiactl") != 0)
+        return openat(AT_FDCWD, path, flags, mode);
+    errno = EPERM;
+    return -1;
 }
 """
 

@@ -262,7 +262,7 @@ def test_every_rule_compiles():
         "-DWORDING(...)=",
     ]
     rules = subprocess.check_output(
-        ["cpp", "-P", *macros, "-I.", "log/rules/all.def"], cwd=ROOT / "tools/cudaguard", text=True
+        ["cpp", "-P", *macros, "-I.", "log/rules.def"], cwd=ROOT / "tools/cudaguard", text=True
     )
     texts = [ast.literal_eval(text) for text in re.findall(r"RULE_TEXT (.*?);;", rules)]
     assert len(texts) > 700 and explain("\n".join(texts))

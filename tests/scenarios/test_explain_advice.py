@@ -1,4 +1,4 @@
-"""What `explain` reads from the whole log, the advice that it gives, and the names that it takes."""
+"""What `explain` reads from the whole log, its advice, and the names that it takes."""
 
 import json
 import re
@@ -101,8 +101,8 @@ def test_an_earlier_warning_explains_the_last_error():
 
 def test_out_of_memory_on_a_gpu_with_room_is_not_called_full():
     (finding,) = explain(
-        "CUDA out of memory. Tried to allocate 1.00 GiB. GPU 2 has a total capacity of 24.00 GiB of "
-        "which 22.10 GiB is free. Of the allocated memory 161.20 MiB is allocated by PyTorch"
+        "CUDA out of memory. Tried to allocate 1.00 GiB. GPU 2 has a total capacity of 24.00 GiB "
+        "of which 22.10 GiB is free. Of the allocated memory 161.20 MiB is allocated by PyTorch"
     )
     assert finding["cause"] == "memory.unknown" and "page file" in finding["fixes"][0]
 

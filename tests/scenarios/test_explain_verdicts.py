@@ -88,13 +88,16 @@ def test_a_known_error_makes_the_unknown_lines_needless():
             "CUDA error at /srv/job/third_party/stereo/src/depth_map.h:167 - out of memory",
             "memory.unknown",
         ),
+        ("ERROR:\nNo CUDA device was found.", "device.none"),
+        ("RuntimeError: cuBLAS error encountered at: file=a.hpp", "library.failure"),
         ("Error: this binary was built without CUDA", "framework.cpu-only"),
         ("ValueError: this kernel requires compute capability 8.0", "image.gpu-too-old"),
     ],
 )
 def test_a_common_wording_gives_a_likely_cause(line, cause):
     (finding,) = explain(line)
-    assert (finding["cause"], finding["certainty"]) == (cause, "likely")
+    assert finding["cause"] == cause and "from its wording" in finding["notes"][0]
+    assert finding["certainty"] == ("noticed" if cause == "library.failure" else "likely")
 
 
 @pytest.mark.parametrize(
@@ -145,7 +148,7 @@ def test_another_kind_of_error_is_pointed_out():
         f"{OOM}\nRetrying\n{SETTINGS}Training complete",
         "WARNING: CUDA out of memory in one batch\nstep 8 loss 2.0",
         f"{OOM}\nretrying\nstep 1 loss 2.0\n{TRACEBACK}KeyError: 'label'",
-        "attempt 1 failed: CUDA error: system not yet initialized\nattempt 2 of 3\nTraining complete",
+        "try 1 failed: CUDA error: system not yet initialized\nattempt 2\nTraining complete",
         "CUDA error: unspecified launch failure\nRestarting from the checkpoint\nTraining finished",
         f"{TRACEBACK}{UNKNOWN}\nretrying in 5 s\nstep 1 loss 2.0",
     ],

@@ -44,6 +44,7 @@ static int doctor(char **operands) {
     (void)operands;
     checks.facts = json_object();
     cg_check_machine(&checks);
+    cg_check_limits(&checks);
     bool has_python = cg_check_python(&checks);
     if (!has_python)
         cg_print_error("--python %s: it is not a Python 3.6 or later that runs", checks.python);

@@ -8,21 +8,21 @@ static const cg_rule written[] = {
 #define RULE(...) {__VA_ARGS__},
 #define WORDING(...)
 #define ADVICE(...)
-#include "log/rules/all.def"
+#include "log/rules.def"
 };
 
 static const cg_rule wordings[] = {
 #define RULE(...)
 #define WORDING(cause, ...) {cause, CG_UNRECOGNISED, __VA_ARGS__},
 #define ADVICE(...)
-#include "log/rules/all.def"
+#include "log/rules.def"
 };
 
 static const cg_advice advice[] = {
 #define RULE(...)
 #define WORDING(...)
 #define ADVICE(...) {__VA_ARGS__},
-#include "log/rules/all.def"
+#include "log/rules.def"
 };
 
 #define MAX_RULES (CG_COUNT(written) + MAX_CUDA_RULES)

@@ -1,6 +1,6 @@
 /* The rules that recognise messages in a log, and the advice that fits them. Both are data, in the
- * files of rules/. Rules are matched against normalized text: lower case, with no white space,
- * colour codes or line prefixes, so that wrapping makes no difference. */
+ * files that rules.def lists. Rules are matched against normalized text: lower case, with no white
+ * space, colour codes or line prefixes, so that wrapping makes no difference. */
 #pragma once
 
 #include "core/report/cause_id.h"
@@ -65,7 +65,7 @@ const cg_rule *cg_log_rules(size_t *count);
 
 #define CG_MAX_WORDINGS 32
 
-/* Rules for whole lines that no other rule knows: see rules/wordings.def. */
+/* Rules for whole lines that no other rule knows: see rules_wordings.def. */
 const cg_rule *cg_log_wordings(size_t *count);
 
 /* In the order in which it is given. */

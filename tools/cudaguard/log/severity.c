@@ -17,7 +17,8 @@ static cg_pattern gpu_words = {
     ")" SKIP
     "| (?<![a-z]) (cuda | nccl | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
     "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer) | tensorrt | pycuda"
-    "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix)"
+    "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
+    "egl[a-z]+\\()"
     "| \\b (v?gpus?\\d? | vram | s?xid | trt | ptx | triton | cupy | cudf | cuml | sm_?\\d{2,3}a?"
     "  | compute[\\ _]capability | device[\\ -](memory|kernel|side) | kernel\\ launch | "
     "\\w+\\.cuh?) \\b"
@@ -48,7 +49,7 @@ static cg_pattern launcher_error = {"Child(Failed|Process)Error | Process(Raised
                                     "| terminate\\ called"};
 
 static cg_pattern exception = {"(?-i: (?<![\\w.'\"(]) (?! Error) [\\w.]*(Error|Exception) (\\ "
-                               "?:(?!:) | $) | ^F\\d{4}\\  | :\\ F\\  | \\bFATAL\\b)"
+                               "?:(?!:) | $) | \\[F\\  | ^F\\d{4}\\  | :\\ F\\  | \\bFATAL\\b)"
                                "| what\\(\\): | panicked\\ at | ^panic: | check\\ failed: | "
                                "\\bfatal (\\ error)?\\ *[:\\]] | level=fatal"};
 

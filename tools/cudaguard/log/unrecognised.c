@@ -133,6 +133,14 @@ static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg
     add_neighbours(scan, line, hit);
 }
 
+/* After a bare "ERROR:", the next line is the message. */
+static const cg_line *message_of(const cg_window *window, const cg_line *error, cg_line *next) {
+    cg_read_line(window, error->next, next);
+    return cg_ends_with(error->text, ":") && !cg_mentions_gpu(error) && cg_mentions_gpu(next)
+               ? next
+               : error;
+}
+
 static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line) {
     cg_line_severity severity = is_matched(scan, line) ? CG_LINE_ORDINARY : cg_severity_of(line);
     /* After a pending line, only an exception can add anything. */
@@ -145,7 +153,8 @@ static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_
         if (severity == CG_LINE_EXCEPTION && !scan->hits->other_error.text)
             scan->hits->other_error = quote_whole(scan, line);
     } else if (severity >= CG_LINE_ERROR || stops_the_job(&scan->window, line, severity)) {
-        record(search, scan, line, severity);
+        cg_line next;
+        record(search, scan, message_of(&scan->window, line, &next), severity);
     }
 }
 

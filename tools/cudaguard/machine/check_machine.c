@@ -151,5 +151,4 @@ void cg_check_machine(cg_checks *checks) {
     json_object_set_new(checks->facts, "container", json_boolean(cg_runs_in_container()));
     json_object_set_new(checks->facts, "wsl2", json_boolean(is_wsl(&checks->driver)));
     describe_variables(checks);
-    cg_check_limits(checks);
 }
