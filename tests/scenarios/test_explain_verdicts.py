@@ -72,6 +72,19 @@ def test_an_unknown_line_is_found_wherever_the_blocks_divide_it():
             assert finding["evidence"]["lines"][0]["text"] == UNKNOWN
 
 
+@pytest.mark.parametrize("prefix", ["", "2031-01-02T03:04:05Z "])
+def test_a_note_of_cudaguards_own_is_no_error(prefix):
+    lines = [
+        "cudaguard: note[memory.huge-request]: one request is larger than the whole GPU",
+        "  --> train.py:13 in allocate",
+        "  note    This was the last CUDA call to fail. It may not be why the job failed.",
+        "cudaguard: watched no launches",
+    ]
+    text = "".join(f"{prefix}{line}\n" for line in lines)
+    assert explain(text) == []
+    assert cause_of(f"{text}{prefix}  what():  NVML said no") == "log.unrecognised"
+
+
 def test_an_error_number_that_cuda_does_not_have_is_still_an_error():
     assert cause_of("CUDA error 897 in blur") == "api.other"
 

@@ -14,8 +14,8 @@ static cg_pattern gpu_words = {
     "\\[(gpu|cuda)[:\\ ]?\\d+\\]"
     "  | (?<![\\w-]) (--[\\w-]+ | test_\\S+ | [\\w.]++=\\S* | \\w+\\.py\\b | "
     "(?-i:[a-z-]*gpu[a-z-]*\\d[\\w-]*))"
-    ")" SKIP
-    "| (?<![a-z]) (cuda | nccl | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
+    ")" SKIP "| (?<![a-z]) (cuda(?!guard:\\ (?!error)) | nccl"
+    "  | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
     "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer) | tensorrt | pycuda"
     "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
     "egl[a-z]+\\()"

@@ -7,6 +7,7 @@
 
 #define LINES_BEFORE 3
 #define FRAME_LINES 8 /* a frame's file, and the source lines that a notebook shows under it */
+#define REMARK_LINES 40
 
 static const cg_rule unknown_error = {
     CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
@@ -141,11 +142,21 @@ static const cg_line *message_of(const cg_window *window, const cg_line *error, 
                : error;
 }
 
+/* The job may itself have run under cudaguard, whose notes and warnings talk about failures. */
+static bool is_own_remark(const cg_window *window, const cg_line *line) {
+    static cg_pattern remark = {"^cudaguard:\\ (note|warning)\\["};
+    cg_line head = *line;
+    for (int i = 0; i < REMARK_LINES && cg_is_indented(window, &head); i++)
+        if (!cg_read_line_before(window, head.start, &head))
+            return false;
+    return !cg_is_indented(window, &head) && cg_matches(&remark, &head);
+}
+
 static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line) {
     cg_line_severity severity = is_matched(scan, line) ? CG_LINE_ORDINARY : cg_severity_of(line);
     /* After a pending line, only an exception can add anything. */
     if (severity <= (search->has_pending ? CG_LINE_ERROR : CG_LINE_WARNING) ||
-        cg_is_launcher_error(line) ||
+        cg_is_launcher_error(line) || is_own_remark(&scan->window, line) ||
         (scan->offset + line->start < search->recovered_until &&
          severity <= search->recovered_from))
         return;

@@ -165,6 +165,11 @@ bool cg_read_line_before(const cg_window *window, size_t start, cg_line *line) {
     return start > 0;
 }
 
+bool cg_is_indented(const cg_window *window, const cg_line *line) {
+    size_t first = skip_prefixes(window->raw, line->start, line->end);
+    return first >= line->start + 2 && memcmp(window->raw + first - 2, "  ", 2) == 0;
+}
+
 size_t cg_normalized_position(const cg_window *window, size_t at) {
     size_t low = 0;
     for (size_t high = window->length; low < high;) {
