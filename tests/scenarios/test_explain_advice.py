@@ -86,6 +86,14 @@ def test_the_gpu_and_the_versions_show_which_way_a_build_is_out(card, tag, cause
     assert finding["cause"] == cause and wanted.items() <= finding["evidence"].items()
 
 
+@pytest.mark.parametrize(
+    ("card", "rest"), [("GTX 960M", ", 2 GB"), ("GTX 1080 Ti", ""), ("RTX 3080", " Time: 3 s")]
+)
+def test_a_cards_variant_is_part_of_its_name(card, rest):
+    (finding,) = explain(f"Device: GeForce {card}{rest}\n{NO_MEMORY}")
+    assert finding["evidence"]["gpu_name"] == f"GeForce {card}"
+
+
 def test_an_earlier_warning_explains_the_last_error():
     warning = "W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'\n"
     error = "E cuda_dnn.cc:417] Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR\n"

@@ -16,7 +16,8 @@ static cg_pattern gpu_words = {
     "(?-i:[a-z-]*gpu[a-z-]*\\d[\\w-]*))"
     ")" SKIP "| (?<![a-z]) (cuda(?!guard:\\ (?!error)) | nccl"
     "  | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
-    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer) | tensorrt | pycuda"
+    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer)"
+    "  | tensorrt | py(cuda|nvml)"
     "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
     "egl[a-z]+\\()"
     "| \\b (v?gpus?\\d? | vram | s?xid | trt | ptx | triton | cupy | cudf | cuml | sm_?\\d{2,3}a?"
@@ -48,10 +49,11 @@ static cg_pattern launcher_error = {"Child(Failed|Process)Error | Process(Raised
                                     "exit | did\\ not\\ complete\\ successfully)"
                                     "| terminate\\ called"};
 
-static cg_pattern exception = {"(?-i: (?<![\\w.'\"(]) (?! Error) [\\w.]*(Error|Exception) (\\ "
-                               "?:(?!:) | $) | \\[F\\  | ^F\\d{4}\\  | :\\ F\\  | \\bFATAL\\b)"
-                               "| what\\(\\): | panicked\\ at | ^panic: | check\\ failed: | "
-                               "\\bfatal (\\ error)?\\ *[:\\]] | level=fatal"};
+static cg_pattern exception = {
+    "(?-i: (?<![\\w.'\"(]) (?! Error) [\\w.]*(Error(_[A-Z]\\w+)?|Exception) (\\ ?:(?!:) | $)"
+    "  | \\[F\\  | ^F\\d{4}\\  | :\\ F\\  | \\bFATAL\\b)"
+    "| what\\(\\): | panicked\\ at | ^panic: | check\\ failed:"
+    "| \\bfatal (\\ error)?\\ *[:\\]] | level=fatal"};
 
 static cg_pattern error_level = {"(?-i: \\b(ERROR|ERRO|CRITICAL|SEVERE|FAILED)\\b | \\[E[\\]\\ "
                                  ":\\d] | \\bE\\d{4}\\  | (^|:\\ )E\\ )"
