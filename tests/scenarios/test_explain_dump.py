@@ -1,6 +1,7 @@
 """`explain DUMP`. The dumps are the simulator's, around real cubins, so NVIDIA's own tools judge
 both them and the reader: cuda-gdb the thread and the address, and nvdisasm the lines."""
 
+import gzip
 import json
 import re
 import shutil
@@ -325,6 +326,12 @@ def test_a_dump_that_is_cut_off_anywhere_gets_a_clear_error(dump):
         dump.write_bytes(whole[:size])
         result = cudaguard("explain", dump)
         assert (result.status, result.stdout) == (2, "") and "it is cut off" in result.stderr
+
+
+def test_a_compressed_dump_is_not_taken_for_a_log(dump):
+    dump.write_bytes(gzip.compress(dump.read_bytes()))
+    result = cudaguard("explain", dump)
+    assert (result.status, result.stdout) == (2, "") and "is a GPU core dump" in result.stderr
 
 
 def test_the_reader_survives_fuzzing(tmp_path):

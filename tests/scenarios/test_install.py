@@ -14,7 +14,16 @@ import pytest
 from harness import BUILD, PROGRAMS, ROOT, SIM, marked, place, run
 
 LOG = ROOT / "tests/logs/torch-47.log"
-STATIC_LIBRARIES = ["bzip2", "jansson", "libarchive", "libzstd", "pcre2", "xz-utils", "zlib"]
+STATIC_LIBRARIES = [
+    "bzip2",
+    "expat",
+    "jansson",
+    "libarchive",
+    "libzstd",
+    "pcre2",
+    "xz-utils",
+    "zlib",
+]
 
 
 def check(*command, **options):

@@ -30,8 +30,8 @@ install_system_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-product_packages=(cmake gcc libarchive-dev libc6-dev libdw-dev libjansson-dev libpcre2-dev ninja-build
-    python3-pip)
+product_packages=(cmake gcc libarchive-dev libc6-dev libdw-dev libexpat1-dev libjansson-dev libpcre2-dev
+    ninja-build python3-pip)
 
 install_build_packages() {
     install_system_packages "${product_packages[@]}" ca-certificates g++ python3 python3-venv "$@"

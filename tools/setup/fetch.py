@@ -59,6 +59,7 @@ DOWNLOADS = (
     Download(
         "transformers", "default", ("python 3.12.*",), (HERE / "transformers.txt").read_text()
     ),
+    Download("jax", "all", ("python 3.12.*",), (HERE / "jax.txt").read_text()),
     Download("glibc-2.17-aarch64", "all", ("sysroot_linux-aarch64 2.17.*",)),
     Download("torch-1.6", "all", ("python 3.6.*", "pytorch ==1.6.0 cuda101*"), cuda="10.1"),
     Download("torch-1.10", "all", ("python 3.9.*", "pytorch ==1.10.0 cuda112*"), cuda="11.2"),

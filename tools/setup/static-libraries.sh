@@ -11,8 +11,8 @@ prefix=$(static_libraries_folder "$architecture")
 sources=$(static_libraries_folder sources)
 
 # Each source package, and the file in it that has its licence.
-declare -A licences=([bzip2]=LICENSE [jansson]=LICENSE [libarchive]=COPYING [libzstd]=LICENSE
-    [pcre2]='LICENCE*' [xz-utils]=COPYING [zlib]=LICENSE)
+declare -A licences=([bzip2]=LICENSE [expat]=expat/COPYING [jansson]=LICENSE [libarchive]=COPYING
+    [libzstd]=LICENSE [pcre2]='LICENCE*' [xz-utils]=COPYING [zlib]=LICENSE)
 
 # apt checks the sources against the distribution's signed index. It gets a configuration of its
 # own, so that the host needs no deb-src lines and no root.
@@ -94,6 +94,10 @@ write_notices() {
 }
 
 build_all() {
+    local package
+    for package in "${!licences[@]}"; do
+        [[ -d $sources/$package ]] || rm -rf "$sources"
+    done
     [[ -d $sources ]] || download_sources
     rm -rf "$prefix"
     mkdir -p "$prefix"/{include,lib}
@@ -108,6 +112,8 @@ build_all() {
 
     build_compression_libraries
     build_libarchive
+    cmake_build expat/expat install -DEXPAT_BUILD_DOCS=OFF -DEXPAT_BUILD_EXAMPLES=OFF \
+        -DEXPAT_BUILD_TESTS=OFF -DEXPAT_BUILD_TOOLS=OFF -DEXPAT_DTD=OFF -DEXPAT_SHARED_LIBS=OFF
     cmake_build jansson install -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF \
         -DJANSSON_WITHOUT_TESTS=ON
     cmake_build pcre2 install -DPCRE2_BUILD_PCRE2GREP=OFF -DPCRE2_BUILD_TESTS=OFF \

@@ -46,9 +46,11 @@ static const char *value_of(const kernel_source *kernel, const char *name, int l
  * for anything. */
 static bool matches(const char *text, const char *pattern, word *words) {
     for (; *pattern && !cg_equal(pattern, "*"); pattern++) {
+        if (!*text)
+            return false;
         size_t length = strspn(text, "-_0123456789abcdefghijklmnopqrstuvwxyz");
         if (*pattern == '@' ? length == 0 || length >= sizeof words->text
-                            : !*text || *text != *pattern)
+                            : *text != *pattern)
             return false;
         if (*pattern == '@')
             snprintf((words++)->text, sizeof words->text, "%.*s", (int)length, text);

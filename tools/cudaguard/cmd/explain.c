@@ -61,16 +61,17 @@ static int explain(char **operands) {
 const cg_command cg_command_explain = {
     .name = "explain",
     .summary = "name the root cause in a log, or describe a cause",
-    .usage = "cudaguard explain [--json] [LOG | DUMP | - | CAUSE | --list]",
+    .usage = "cudaguard explain [--json] [LOG | DUMP | - | CAUSE | ERROR | --list]",
     .description =
-        "Names the root cause in a log or a saved notebook, which may be compressed, or\n"
-        "in a tar or zip file. With - or nothing, reads standard input.\n"
+        "Names the root cause in a log, a JUnit report or a saved notebook. The file may\n"
+        "be compressed, or in a tar or zip file. With - or nothing, reads standard input.\n"
         "\n"
         "Given a GPU core dump, names the kernel, the thread and the line inside it.\n"
         "\n"
         "Given a cause, such as assert.class-index, says what it means, how to confirm\n"
-        "it and how to fix it.",
-    .footer = "Exits 1 if the file shows an error, or else 2 if it could not be read.",
+        "it and how to fix it. Given a CUDA error's number or name, such as 710 or\n"
+        "cudaErrorAssert, describes that error.",
+    .footer = "Exits 1 if the file shows an error, or else 2 if it is empty or unreadable.",
     .options = options,
     .operands = CG_ONE_LOG_OR_CAUSE,
     .usage_status = CG_EXIT_COULD_NOT_WORK,

@@ -4,7 +4,9 @@
 #include <elf.h>
 
 #include "archives/unpack.h"
+#include "dumps/dump_file.h"
 #include "log/decoder.h"
+#include "log/junit.h"
 #include "log/notebook.h"
 
 typedef struct {
@@ -31,6 +33,10 @@ static bool is_binary(cg_bytes start) {
 }
 
 static void scan_text(cg_scanner *scanner, cg_bytes block, cg_decoder *decoder, cg_stream *stream) {
+    if (cg_is_junit_report(block)) {
+        cg_scan_junit_report(scanner, block, decoder, stream);
+        return;
+    }
     cg_json_lines lines = {scanner};
     bool is_done = false;
     if (cg_may_be_notebook(block))
@@ -51,6 +57,10 @@ static void scan_file(void *context, const char *path, cg_stream *stream) {
     if (member && !cg_has_byte_order_mark(cg_peek_block(stream)) &&
         is_binary(cg_peek_block(stream)))
         return;
+    if (cg_is_dump(cg_peek_block(stream))) {
+        cg_fail_stream(stream, "it is a GPU core dump. Save it as a plain file, and name that.");
+        return;
+    }
     all->logs++;
     cg_decoder *decoder = cg_open_decoder(stream);
     if (!decoder)

@@ -119,6 +119,10 @@ void cg_scan(cg_scanner *scanner, cg_bytes bytes) {
     }
 }
 
+void cg_count_as_text(cg_scanner *scanner) {
+    scanner->scan.hits->has_text = true;
+}
+
 void cg_finish_scan(cg_scanner *scanner) {
     end_file(scanner);
     cg_free_matcher(scanner->matcher);

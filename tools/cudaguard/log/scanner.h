@@ -14,6 +14,10 @@ cg_scanner *cg_start_scan(cg_hits *hits);
 void cg_start_file(cg_scanner *scanner, const char *name);
 
 void cg_scan(cg_scanner *scanner, cg_bytes bytes);
+
+/* Marks the log as not empty, for a file that is valid although none of it is scanned. */
+void cg_count_as_text(cg_scanner *scanner);
+
 void cg_finish_scan(cg_scanner *scanner);
 
 /* Starts, scans and finishes, for a log that is in memory. */
