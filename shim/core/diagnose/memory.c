@@ -92,6 +92,14 @@ void cg_decide_memory(const cg_memory_facts *memory, cg_finding *finding) {
     } else if (memory->unallocated > memory->requested &&
                memory->unallocated > memory->total / 10) {
         cg_explain_torch_fragmentation(memory, finding);
+    } else if (memory->requested && memory->requested <= memory->free / 2 &&
+               memory->held <= memory->free / 8) {
+        cg_set_headline(finding, "a request for %s failed, although the GPU has %s free",
+                        cg_size(memory->requested).text, cg_size(memory->free).text);
+        cg_add_fix(
+            finding,
+            "The limit is probably the host's. On Windows and WSL2, GPU memory is backed by RAM "
+            "and the page file, so enlarge that. On Linux, check ulimit -v.");
     } else if (memory->total && (memory->knows_others || memory->held > memory->total / 2)) {
         finding->cause = CG_CAUSE_MEMORY_EXHAUSTED;
         cg_set_headline(finding,

@@ -49,8 +49,7 @@ static bool matches(const char *text, const char *pattern, word *words) {
         if (!*text)
             return false;
         size_t length = strspn(text, "-_0123456789abcdefghijklmnopqrstuvwxyz");
-        if (*pattern == '@' ? length == 0 || length >= sizeof words->text
-                            : *text != *pattern)
+        if (*pattern == '@' ? length == 0 || length >= sizeof words->text : *text != *pattern)
             return false;
         if (*pattern == '@')
             snprintf((words++)->text, sizeof words->text, "%.*s", (int)length, text);

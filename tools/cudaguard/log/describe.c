@@ -70,26 +70,6 @@ static void add_gpu_from_context(const cg_log_context *context, cg_facts *facts)
         facts->binary.package.name = "torch";
 }
 
-/* PyTorch says "out of memory" whichever limit refused the request, even on a nearly empty GPU. */
-static void doubt_full_gpu(cg_finding *finding) {
-    int64_t requested;
-    int64_t free_bytes;
-    int64_t held;
-    if (finding->cause != CG_CAUSE_MEMORY_EXHAUSTED ||
-        !cg_number_evidence(finding, "requested", &requested) ||
-        !cg_number_evidence(finding, "free", &free_bytes) ||
-        !cg_number_evidence(finding, "held", &held) || requested > free_bytes / 2 ||
-        held > free_bytes / 8)
-        return;
-    finding->cause = CG_CAUSE_MEMORY_UNKNOWN;
-    cg_set_headline(finding, "a request for %s failed, although the GPU has %s free",
-                    cg_size((uint64_t)requested).text, cg_size((uint64_t)free_bytes).text);
-    finding->fixes.count = 0;
-    cg_add_fix(finding,
-               "The limit is probably the host's. On Windows and WSL2, GPU memory is backed by RAM "
-               "and the page file, so enlarge that. On Linux, check ulimit -v.");
-}
-
 /* A log has the same facts as a live failure, as far as it states them. */
 static void diagnose_code(const cg_group *group, const cg_log_context *context,
                           cg_finding *finding) {
@@ -117,7 +97,6 @@ static void diagnose_code(const cg_group *group, const cg_log_context *context,
     for (size_t i = 0; i < group->count && facts.code == CUDA_ERROR_OUT_OF_MEMORY; i++)
         if (cg_apply_normalized_message(items[i]->hit->following, finding))
             break;
-    doubt_full_gpu(finding);
     for (size_t i = 0; i < group->count && finding->cause == CG_CAUSE_IMAGE_MISSING; i++)
         finding->cause = items[i]->hit->rule->cause ? items[i]->hit->rule->cause : finding->cause;
     if (finding->cause == CG_CAUSE_IMAGE_MISSING && facts.gpu.major && !facts.binary.archs.count)
