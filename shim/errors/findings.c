@@ -29,14 +29,25 @@ static cg_finding *notes[MAX_NOTES]; /* those that are stored, oldest first */
 static size_t note_count;
 static bool has_concluded;
 
-static bool store(void) {
-    cg_finding *all[MAX_ERRORS + MAX_NOTES];
+static size_t list_all(cg_finding *all[MAX_ERRORS + MAX_NOTES]) {
     size_t count = 0;
     for (size_t i = 0; i < note_count; i++)
         all[count++] = notes[i];
     for (size_t i = 0; i < error_count; i++)
         all[count++] = errors[i];
-    return cg_store_findings(all, count);
+    return count;
+}
+
+static bool store(void) {
+    cg_finding *all[MAX_ERRORS + MAX_NOTES];
+    return cg_store_findings(all, list_all(all));
+}
+
+void cg_read_findings(void (*read)(cg_finding *const *, size_t count, void *), void *context) {
+    cg_finding *all[MAX_ERRORS + MAX_NOTES];
+    cg_lock_take(&lock);
+    read(all, list_all(all), context);
+    cg_lock_release(&lock);
 }
 
 static void print_exclusively(const cg_finding *finding, bool also_to_stderr) {

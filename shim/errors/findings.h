@@ -13,6 +13,9 @@ void cg_add_test_to_fault(const char *test);
 /* Examines the calls that have failed since the last time, and stores the result. */
 void cg_update_findings(void);
 
+/* Calls `read` once, with the stored notes and the errors. They do not change until it returns. */
+void cg_read_findings(void (*read)(cg_finding *const *, size_t count, void *), void *context);
+
 void cg_conclude_findings(int exit_status);
 
 /* These two are for any thread. */

@@ -4,6 +4,7 @@
 
 #include "core/loader/driver.h"
 #include "core/loader/loader.h"
+#include "hooks/libc.h"
 #include "hooks/wrappers.h"
 
 /* The program's lookup is the last dl call made, so dlerror() is exactly as it left it. */
@@ -46,7 +47,7 @@ CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *
     if (!may_be_driver_call(name))
         return real;
     if (handle == RTLD_NEXT)
-        return shim_is_next(name, caller) ? look_up_and_wrap : real;
+        return !cg_libc_before_shim() && shim_is_next(name, caller) ? look_up_and_wrap : real;
     /* On WSL2 the driver looks up the functions of a second driver behind it. */
     cg_module module;
     if (cg_module_at(caller, &module) && cg_is_driver(&module))
@@ -57,11 +58,10 @@ CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *
     return look_up_and_wrap;
 }
 
+CG_DEFINE_NEXT(dlclose, __typeof__(dlclose))
+
 CG_EXPORT int dlclose(void *handle) {
-    static int (*_Atomic known)(void *);
-    int (*real)(void *) = known;
-    if (!real)
-        known = real = (int (*)(void *))cg_real_dlsym()(RTLD_NEXT, "dlclose");
+    int (*real)(void *) = next_dlclose();
     cg_unload_generation++;
     int result = real(handle);
     int saved_errno = errno;

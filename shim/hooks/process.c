@@ -8,6 +8,7 @@
 
 #include "core/loader/loader.h"
 #include "core/probe/stream_poll.h"
+#include "core/report/deliver.h"
 #include "errors/api_error.h"
 #include "errors/assertion_capture.h"
 #include "errors/device_fault.h"
@@ -53,6 +54,7 @@ static void in_child(void) {
     cg_notes_after_fork();
     cg_findings_after_fork();
     cg_reporter_after_fork();
+    cg_redirect_reports(STDERR_FILENO); /* no notebook shows a child's findings */
 }
 
 static void at_exit(int status, void *unused) {

@@ -10,6 +10,7 @@
 #include "core/probe/waiting_kernels.h"
 #include "core/stack/symbols.h"
 #include "state/layouts.h"
+#include "state/start.h"
 
 #define NAME_BUCKETS 1024
 #define MAX_NAME_BYTES (16 << 20)
@@ -164,6 +165,44 @@ cg_kernel *cg_find_kernel(const void *handle, cg_thread *asking) {
     return is_current || !asking || !handle ? kernel : ask_driver(handle, asking);
 }
 
+/* Returns NULL if the caller's runtime is older than CUDA 11, or cannot load the kernel. The launch
+ * that follows would load it too, and then sets the same last error. */
+static void *function_of_stub(const cg_call *call) {
+#define IMPORT(id, soname, name) {name, soname},
+    static const cg_import imports[] = {CG_RUNTIME_VERSIONS(IMPORT, "cudaGetFuncBySymbol")};
+    int (*get)(void **, const void *) = NULL;
+    for (size_t i = 0; i < CG_COUNT(imports); i++)
+        if (cg_equal(imports[i].version, call->version))
+            get = cg_call_target(call->thread, &imports[i], call->caller);
+    void *function = NULL;
+    return get && get(&function, call->kernel) == CUDA_SUCCESS ? function : NULL;
+}
+
+/* For a runtime's launch of a kernel that was registered before the import. Its handle is a stub in
+ * the program's code, or else a cudaKernel_t, which is the driver's CUkernel. */
+static cg_kernel *ask_about_earlier_kernel(const cg_call *call) {
+    cg_module module;
+    const ElfW(Phdr) *segment =
+        cg_module_at(call->kernel, &module) ? cg_segment_at(&module, call->kernel) : NULL;
+    bool is_stub = segment && segment->p_flags & PF_X;
+    const void *handle = is_stub ? function_of_stub(call) : segment ? NULL : call->kernel;
+    cg_handle_kind kind = is_stub ? CG_FUNCTION_HANDLE : CG_KERNEL_HANDLE;
+    cg_kernel *seen = handle ? cg_find_kernel(handle, NULL) : NULL;
+    const char *name = seen     ? seen->name
+                       : handle ? query_name(cg_driver_of(call), handle, kind)
+                                : NULL;
+    if (!name)
+        return NULL;
+    cg_lock_take(&lock);
+    cg_kernel *kernel = kernel_named(name);
+    put_entry((entry){.handle = call->kernel,
+                      .kernel = kernel,
+                      .kind = is_stub ? CG_UNKNOWN_HANDLE : kind,
+                      .asked_in = unloads});
+    cg_lock_release(&lock);
+    return kernel;
+}
+
 cg_kernel *cg_kernel_of(cg_call *call) {
     cg_pointer_map *recent = &call->thread->kernels;
     unsigned now = generation;
@@ -174,6 +213,8 @@ cg_kernel *cg_kernel_of(cg_call *call) {
     }
     cg_kernel *kernel =
         cg_find_kernel(call->kernel, call->hook->driver_layer ? call->thread : NULL);
+    if (!kernel && cg_was_imported && !call->hook->driver_layer)
+        kernel = ask_about_earlier_kernel(call);
     call->needs_layout = !cg_layout_of(call->kernel);
     known = cg_map_put(recent, call->kernel);
     if (known)

@@ -9,6 +9,8 @@
 #define JOURNAL_TIMEOUT (5 * CG_SECOND)
 
 CG_READ_MOSTLY atomic_bool cg_cuda_has_started;
+CG_READ_MOSTLY _Atomic cg_hook_time cg_hooked_at;
+CG_READ_MOSTLY atomic_bool cg_was_imported;
 static atomic_bool has_journal, forked_after_start, blocked_at_start;
 
 static bool is_blocking_set(void) {

@@ -217,6 +217,11 @@ int run_case(const char *name) {
     return 64;
 }
 
+/* A second argument is the path of a shim to load, as the Python package does it. */
 int main(int argc, char **argv) {
+    if (argc > 2) {
+        call(open_library(argv[2], RTLD_GLOBAL), "cudaguard_internal_start");
+        putchar('\n');
+    }
     return argc > 1 ? run_case(argv[1]) : 64;
 }

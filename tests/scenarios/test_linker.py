@@ -11,6 +11,7 @@ from harness import BUILD, PROGRAMS, ROOT, SHIM, TESTS, marked, place, run
 
 ARM = ROOT / "build-aarch64"
 OLD = ROOT / "build-glibc-2.17"
+LIBRARY = "lib/libcudaguard.so"
 
 # What each case prints, and which copies of the mock libraries the shim must have called.
 CASES = {
@@ -82,6 +83,21 @@ def test_case(run_case, name):
     assert run_case(name, guard=None).stdout.strip() == output
     result = run_case(name, guard="preload")
     assert (result.stdout.strip(), hooked(result), result.status) == (output, copies, 0)
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("host", ["program", "aarch64", "glibc-2.17"])
+def test_case_with_a_shim_that_was_not_preloaded(download, host, name):
+    if host == "aarch64":
+        result = on_arm("linker/cases", name, ARM / LIBRARY, guard=False, cwd=ARM / "linker")
+    elif host == "glibc-2.17":
+        options = {"guard": False, "cwd": OLD / "linker"}
+        result = on_old_glibc(download(host), "linker/cases", name, OLD / LIBRARY, **options)
+    else:
+        result = run("./cases", name, SHIM, guard=None, libraries=[], cwd=BUILD / "linker")
+    output, copies = CASES[name]
+    copies = {"deep_binding": [121]}.get(name, copies)  # rebinding reaches what a preload cannot
+    assert (result.stdout.strip(), hooked(result), result.status) == (f"0 \n{output}", copies, 0)
 
 
 def test_a_hook_that_runs_before_the_shims_constructor():

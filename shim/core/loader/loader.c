@@ -16,16 +16,21 @@
 
 #define LOADER_TIMEOUT CG_SECOND
 
+static cg_dlsym_function known_dlsym;
+
+void cg_use_first_dlsym(void) {
+    __atomic_store_n(&known_dlsym, (cg_dlsym_function)cg_loaded_symbol("dlsym"), __ATOMIC_RELAXED);
+}
+
 CG_BEFORE_SANITIZERS cg_dlsym_function cg_real_dlsym(void) {
-    static cg_dlsym_function known;
-    cg_dlsym_function real = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    cg_dlsym_function real = __atomic_load_n(&known_dlsym, __ATOMIC_RELAXED);
     if (real)
         return real;
     /* dlvsym finds glibc's dlsym. That then finds the dlsym of another preloaded library, if
      * any. */
     cg_dlsym_function glibc = (cg_dlsym_function)dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
     real = (cg_dlsym_function)glibc(RTLD_NEXT, "dlsym");
-    __atomic_store_n(&known, real ? real : glibc, __ATOMIC_RELAXED);
+    __atomic_store_n(&known_dlsym, real ? real : glibc, __ATOMIC_RELAXED);
     return real ? real : glibc;
 }
 
@@ -44,13 +49,16 @@ static void release_request(loader_request *request) {
 
 static void *run_request(void *argument) {
     loader_request *request = argument;
+    bool was_preloaded = !cg_libc_before_shim();
     cg_gate_enter(&cg_loader_gate);
+    /* For a shim that dlopen loaded, RTLD_NEXT searches only its own dependencies. */
+    void *scope = was_preloaded ? RTLD_NEXT : dlopen(NULL, RTLD_LAZY);
     if (request->library)
         request->result = dlopen(request->library, RTLD_NOW | RTLD_LOCAL);
     else if (request->version)
-        request->result = dlvsym(RTLD_NEXT, request->symbol, request->version);
+        request->result = dlvsym(scope, request->symbol, request->version);
     else
-        request->result = cg_real_dlsym()(RTLD_NEXT, request->symbol);
+        request->result = cg_real_dlsym()(scope, request->symbol);
     cg_gate_leave(&cg_loader_gate);
     release_request(request);
     return NULL;

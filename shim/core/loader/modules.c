@@ -1,5 +1,6 @@
 #include "core/loader/modules.h"
 
+#include <gnu/lib-names.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -31,6 +32,8 @@ static int visit_loaded(struct dl_phdr_info *info, size_t size, void *context) {
                           .base = info->dlpi_addr,
                           .start = UINTPTR_MAX,
                           .order = state->count++,
+                          .loads = info->dlpi_adds,
+                          .unloads = info->dlpi_subs,
                           .segments = info->dlpi_phdr,
                           .segment_count = info->dlpi_phnum};
     for (size_t i = 0; i < module->segment_count; i++) {
@@ -97,6 +100,17 @@ const char *cg_module_name(const cg_module *module) {
     const char *strings = dynamic_table(module, DT_STRTAB);
     uintptr_t soname = dynamic_value(module, DT_SONAME);
     return strings && soname ? strings + soname : cg_base_name(module->path);
+}
+
+static bool is_libc_or_shim(const cg_module *module, void *unused) {
+    (void)unused;
+    return cg_module_is_shim(module) || cg_equal(cg_module_name(module), LIBC_SO);
+}
+
+size_t cg_libc_before_shim(void) {
+    cg_module first;
+    return cg_find_module(is_libc_or_shim, NULL, &first) && !cg_module_is_shim(&first) ? first.order
+                                                                                       : 0;
 }
 
 bool cg_module_needs(const cg_module *module, const char *name) {
@@ -198,8 +212,9 @@ void *cg_loaded_symbol(const char *name) {
     return search.address;
 }
 
-bool cg_find_import(const cg_module *module, bool (*visit)(const char *name, void **slot, void *),
-                    void *context) {
+typedef bool import_visitor(const char *name, size_t symbol, void **slot, void *context);
+
+static bool walk_imports(const cg_module *module, import_visitor *visit, void *context) {
     static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     const ElfW(Sym) *symbols = dynamic_table(module, DT_SYMTAB);
     const char *strings = dynamic_table(module, DT_STRTAB);
@@ -208,14 +223,68 @@ bool cg_find_import(const cg_module *module, bool (*visit)(const char *name, voi
         size_t count = dynamic_value(module, tables[table][1]) / sizeof *relocations;
         size_t relative = tables[table][0] == DT_RELA ? dynamic_value(module, DT_RELACOUNT) : 0;
         for (size_t i = relative; relocations && i < count; i++) {
-            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+            size_t index = ELF64_R_SYM(relocations[i].r_info);
+            const ElfW(Sym) *symbol = &symbols[index];
             void **slot = (void **)(module->base + relocations[i].r_offset);
             if (IS_IMPORT_SLOT(ELF64_R_TYPE(relocations[i].r_info)) &&
-                symbol->st_shndx == SHN_UNDEF && visit(strings + symbol->st_name, slot, context))
+                symbol->st_shndx == SHN_UNDEF &&
+                visit(strings + symbol->st_name, index, slot, context))
                 return true;
         }
     }
     return false;
+}
+
+typedef struct {
+    bool (*visit)(const char *name, void **slot, void *);
+    void *context;
+} import_search;
+
+static bool visit_by_name(const char *name, size_t symbol, void **slot, void *context) {
+    (void)symbol;
+    import_search *search = context;
+    return search->visit(name, slot, search->context);
+}
+
+bool cg_find_import(const cg_module *module, bool (*visit)(const char *name, void **slot, void *),
+                    void *context) {
+    return walk_imports(module, visit_by_name, &(import_search){visit, context});
+}
+
+typedef struct {
+    const ElfW(Half) * versions;
+    const char *needs, *strings;
+    void (*visit)(const cg_import_slot *, void *);
+    void *context;
+} versioned_walk;
+
+static const char *needed_version(const versioned_walk *state, size_t symbol) {
+    for (const char *next = state->versions ? state->needs : NULL; next;) {
+        const ElfW(Verneed) *library = (const void *)next;
+        const char *entry = next + library->vn_aux;
+        for (size_t i = 0; i < library->vn_cnt; i++) {
+            const ElfW(Vernaux) *version = (const void *)entry;
+            if (version->vna_other == state->versions[symbol])
+                return state->strings + version->vna_name;
+            entry += version->vna_next;
+        }
+        next = library->vn_next ? next + library->vn_next : NULL;
+    }
+    return NULL;
+}
+
+static bool visit_with_version(const char *name, size_t symbol, void **slot, void *context) {
+    versioned_walk *state = context;
+    state->visit(&(cg_import_slot){name, needed_version(state, symbol), slot}, state->context);
+    return false;
+}
+
+void cg_visit_imports(const cg_module *module, void (*visit)(const cg_import_slot *, void *),
+                      void *context) {
+    walk_imports(module, visit_with_version,
+                 &(versioned_walk){dynamic_table(module, DT_VERSYM),
+                                   dynamic_table(module, DT_VERNEED),
+                                   dynamic_table(module, DT_STRTAB), visit, context});
 }
 
 bool cg_redirect_import(const cg_module *module, void **slot, void *target) {

@@ -11,7 +11,8 @@
 typedef struct {
     const char *path; /* "" for the executable */
     uintptr_t base, start, end;
-    size_t order; /* position in load order */
+    size_t order;            /* position in load order */
+    uint64_t loads, unloads; /* how many modules the process has loaded and unloaded so far */
     const ElfW(Phdr) * segments;
     size_t segment_count;
     const ElfW(Dyn) * dynamic;
@@ -37,6 +38,10 @@ static inline bool cg_module_holds(const cg_module *module, const void *address)
 
 bool cg_module_is_shim(const cg_module *module);
 
+/* If the shim was loaded by dlopen, it comes after the C library. This returns that library's
+ * position in load order then, and 0 for a shim that was preloaded. */
+size_t cg_libc_before_shim(void);
+
 /* Returns the soname, or the file name if there is none. */
 const char *cg_module_name(const cg_module *module);
 
@@ -53,6 +58,16 @@ void *cg_loaded_symbol(const char *name);
 /* Calls `visit` on each import slot until it returns true. Returns whether it did. */
 bool cg_find_import(const cg_module *module, bool (*visit)(const char *name, void **slot, void *),
                     void *context);
+
+typedef struct {
+    const char *name;
+    const char *version; /* NULL if the reference has none */
+    void **slot;
+} cg_import_slot;
+
+/* The same for every slot, with the symbol version that each asks for. */
+void cg_visit_imports(const cg_module *module, void (*visit)(const cg_import_slot *, void *),
+                      void *context);
 
 /* Writes `target` into an import slot, even if the loader has made the slot read-only. */
 bool cg_redirect_import(const cg_module *module, void **slot, void *target);

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     const cg_import *import;
-    bool past_shim;
+    bool may_be_target; /* what precedes a preloaded shim has had its turn already */
     candidate candidates[MAX_CANDIDATES];
     size_t count;
     const candidate *chosen;
@@ -31,15 +31,17 @@ static bool count_module(const cg_module *module, void *count) {
 void cg_targets_start(void) {
     size_t count = 0;
     cg_find_module(count_module, &count, NULL);
-    startup_modules = count;
+    /* A shim that comes later cannot tell where start-up ended, but libc was a part of it. */
+    size_t libc = cg_libc_before_shim();
+    startup_modules = libc ? libc + 1 : count;
 }
 
 static bool collect(const cg_module *module, void *context) {
     search *state = context;
-    if (!state->past_shim) {
-        state->past_shim = cg_module_is_shim(module);
+    bool is_shim = cg_module_is_shim(module);
+    state->may_be_target |= is_shim;
+    if (is_shim || !state->may_be_target)
         return false;
-    }
     void *function = cg_module_symbol(module, state->import->name, state->import->version);
     if (function)
         state->candidates[state->count++] = (candidate){*module, function};
@@ -60,6 +62,13 @@ static bool is_bound_to_candidate(const char *name, void **slot, void *context) 
     return state->chosen != NULL;
 }
 
+/* A shim that was not preloaded cannot search past itself, and would find its own wrapper. So it
+ * asks for a function that every runtime has, and that is not hooked. */
+static const void *address_in_global_copy(const cg_import *import) {
+    bool finds_wrapper = import->version && cg_libc_before_shim();
+    return cg_global_symbol(finds_wrapper ? "cudaGetErrorString" : import->name, import->version);
+}
+
 /* Returns the copy of the library that the loader bound, or would bind, this module to. Returns
  * NULL if the module uses none. */
 static const candidate *copy_used_by(const cg_module *module, search *state) {
@@ -74,8 +83,7 @@ static const candidate *copy_used_by(const cg_module *module, search *state) {
     if (own && own == state->candidates)
         return own;
     /* A copy that was already global when the module was loaded takes precedence over its own. */
-    const candidate *global =
-        candidate_at(state, cg_global_symbol(state->import->name, state->import->version));
+    const candidate *global = candidate_at(state, address_in_global_copy(state->import));
     return global && (!own || global->module.order < module->order) ? global : own;
 }
 
@@ -127,7 +135,7 @@ static void add_to_cache(cg_targets *cache, struct cg_target target) {
 void *cg_resolve_target(cg_targets *cache, const cg_import *import, const void *caller) {
     int saved_errno = errno;
     unsigned generation = cg_unload_generation;
-    search state = {.import = import};
+    search state = {.import = import, .may_be_target = cg_libc_before_shim() != 0};
     cg_find_module(collect, &state, NULL);
     cg_module module = {0};
     const ElfW(Phdr) *code = cg_module_at(caller, &module) ? cg_segment_at(&module, caller) : NULL;

@@ -1,17 +1,28 @@
 #include "core/report/deliver.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "core/base/files.h"
 #include "core/base/settings.h"
 #include "core/report/text.h"
 
+static atomic_int report_descriptor = STDERR_FILENO;
+
+void cg_redirect_reports(int descriptor) {
+    report_descriptor = descriptor;
+}
+
 static void print_to_stderr(void (*write)(cg_buffer *, const cg_finding *, const cg_text_style *),
                             const cg_finding *finding) {
+    int descriptor = report_descriptor;
     cg_buffer text = {0};
     write(&text, finding,
-          &(cg_text_style){cg_wants_colour(STDERR_FILENO), cg_get_settings()->start_folder});
-    cg_write_stderr(&text);
+          &(cg_text_style){cg_wants_colour(descriptor), cg_get_settings()->start_folder});
+    if (descriptor == STDERR_FILENO)
+        cg_write_stderr(&text);
+    else
+        cg_write_all(descriptor, text.data, text.length);
     cg_buffer_free(&text);
 }
 

@@ -12,5 +12,8 @@
  * `also_to_stderr`. */
 void cg_deliver_report(const cg_finding *finding, bool also_to_stderr);
 
+/* From now on, uses this descriptor in place of standard error. Any thread may call it. */
+void cg_redirect_reports(int descriptor);
+
 /* The headline and the line, on standard error, for the end of the job's output. */
 void cg_print_reminder(const cg_finding *finding);

@@ -1,5 +1,7 @@
 #include "core/report/names.h"
 
+#include "core/report/cells.h"
+
 static const char *const anonymous_scopes[] = {"(anonymous namespace)::", "<unnamed>::"};
 
 static size_t anonymous_scope_length(const char *text) {
@@ -104,6 +106,6 @@ const char *cg_short_path(const char *path, const char *folder) {
 bool cg_is_notebook_cell(const char *path) {
     const char *folder = path ? strstr(path, "/ipykernel_") : NULL;
     const char *rest = folder ? folder + strlen("/ipykernel_") : NULL;
-    return cg_starts_with(path, "<ipython-input-") ||
+    return cg_cell_source(path) || cg_starts_with(path, "<ipython-input-") ||
            (rest && cg_equal(rest + strspn(rest, "0123456789/"), ".py"));
 }

@@ -6,6 +6,7 @@
 
 #include "core/base/files.h"
 #include "core/base/settings.h"
+#include "core/report/cells.h"
 
 #define MAX_LINE_LENGTH 200
 #define MAX_FILE_SIZE (16 << 20)
@@ -36,7 +37,19 @@ static int open_source(const char *file, size_t *size) {
     return cg_open_regular(file[0] == '/' ? file : path, size);
 }
 
+static const char *line_of_cell(cg_arena *arena, const char *text, int line) {
+    for (; text && line > 1; line--)
+        text = strchr(text, '\n') ? strchr(text, '\n') + 1 : NULL;
+    size_t length = text && line == 1 ? strcspn(text, "\r\n") : 0;
+    return length ? cg_arena_copy_part(arena, text,
+                                       length < MAX_LINE_LENGTH ? length : MAX_LINE_LENGTH)
+                  : NULL;
+}
+
 const char *cg_source_line(cg_arena *arena, const char *file, int line) {
+    const char *cell = cg_cell_source(file);
+    if (cell)
+        return line_of_cell(arena, cell, line);
     size_t size;
     int descriptor = line > 0 ? open_source(file, &size) : -1;
     if (descriptor < 0)
@@ -48,6 +61,9 @@ const char *cg_source_line(cg_arena *arena, const char *file, int line) {
 }
 
 static char *read_whole(cg_arena *arena, const char *file) {
+    const char *cell = cg_cell_source(file);
+    if (cell)
+        return cg_arena_copy(arena, cell);
     size_t size;
     int descriptor = open_source(file, &size);
     if (descriptor < 0)

@@ -1,4 +1,4 @@
-/* Reads the user's source files. */
+/* Reads the user's source files, and the notebook cells that cg_add_cell was given. */
 #pragma once
 
 #include "core/base/arena.h"
