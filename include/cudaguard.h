@@ -6,6 +6,7 @@
  *     if (cudaguard_set_label) cudaguard_set_label("step 1200");
  *
  * From Python: ctypes.CDLL(None).cudaguard_set_label(b"step 1200")
+ * The Python package has the same calls: cudaguard.set_label("step 1200")
  *
  * Any thread may call these functions, and they affect the whole process. */
 #ifndef CUDAGUARD_H

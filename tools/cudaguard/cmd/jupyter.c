@@ -36,15 +36,18 @@ static const cg_option options[] = {
     {0},
 };
 
-/* Gives its full path, since Jupyter may have another PATH. */
-static bool find_python(const char *python, char path[PATH_MAX]) {
+/* Gives its full path, since Jupyter may have another PATH. The probe answers with a digit, for
+ * whether the package cudaguard is installed, and then the path. */
+static bool find_python(const char *python, char path[PATH_MAX], bool *has_package) {
     const char *command[] = {python, "-c",
                              "import importlib.util as u, os, sys; "
-                             "os.write(3, os.fsencode(sys.executable)); "
+                             "package = b'1' if u.find_spec('pytest_cudaguard') else b'0'; "
+                             "os.write(3, package + os.fsencode(sys.executable)); "
                              "sys.exit(not u.find_spec('ipykernel'))",
                              NULL};
     cg_child child = cg_run_probe(cg_execute, (const void *)command, PROBE_TIMEOUT);
-    snprintf(path, PATH_MAX, "%s", child.answer.data ? child.answer.data : "");
+    snprintf(path, PATH_MAX, "%s", child.answer.length ? child.answer.data + 1 : "");
+    *has_package = cg_starts_with(child.answer.data, "1");
     bool is_ready = path[0] && child.status == 0;
     cg_free_child(&child);
     if (!path[0])
@@ -73,7 +76,7 @@ static bool choose_folder(char folder[PATH_MAX]) {
 
 /* A shell sets LD_PRELOAD, because the spec's own "env" would replace the server's. Returns NULL if
  * memory has run out. */
-static json_t *build_spec(const char *self, const char *python) {
+static json_t *build_spec(const char *self, const char *python, bool has_package) {
     json_t *variables = json_object();
     for (const cg_setting *setting = cg_setting_table; setting->variable; setting++) {
         const char *value = getenv(setting->variable);
@@ -83,10 +86,10 @@ static json_t *build_spec(const char *self, const char *python) {
             return NULL;
         }
     }
-    json_t *command =
-        json_pack("[sssoossss]", "/bin/sh", "-c",
-                  "guard=$(\"$0\" env) && eval \"$guard\" && exec \"$@\"", cg_json_text(self),
-                  cg_json_text(python), "-m", "ipykernel_launcher", "-f", "{connection_file}");
+    json_t *command = json_pack(
+        "[sssoosssss*]", "/bin/sh", "-c", "guard=$(\"$0\" env) && eval \"$guard\" && exec \"$@\"",
+        cg_json_text(self), cg_json_text(python), "-m", "ipykernel_launcher", "-f",
+        "{connection_file}", has_package ? "--ext=cudaguard" : NULL);
     return json_pack("{s:o, s:s++, s:s, s:o}", "argv", command, "display_name", "Python (",
                      chosen.name, ")", "language", "python", "env", variables);
 }
@@ -96,13 +99,14 @@ static int install_kernel(char **operands) {
     char python[PATH_MAX];
     char folder[PATH_MAX];
     char self[PATH_MAX];
-    if (!find_python(chosen.python, python) || !choose_folder(folder) || !cg_preload_library() ||
-        !realpath("/proc/self/exe", self))
+    bool has_package;
+    if (!find_python(chosen.python, python, &has_package) || !choose_folder(folder) ||
+        !cg_preload_library() || !realpath("/proc/self/exe", self))
         return CG_EXIT_COULD_NOT_WORK;
     char file[PATH_MAX];
     snprintf(file, sizeof file, "%s/kernel.json", folder);
     cg_buffer spec = {0};
-    cg_put_document(&spec, build_spec(self, python));
+    cg_put_document(&spec, build_spec(self, python, has_package));
     bool is_written =
         !spec.failed && cg_make_folder(folder) && cg_replace_file(file, spec.data, spec.length);
     if (is_written)
@@ -110,6 +114,10 @@ static int install_kernel(char **operands) {
                chosen.name);
     else
         cg_print_error("cannot write %s: %m", file);
+    if (is_written && !has_package)
+        printf("For a cell's number and source in reports, install the Python package "
+               "cudaguard\nfor %s, and run this command again.\n",
+               python);
     cg_buffer_free(&spec);
     return is_written ? 0 : CG_EXIT_COULD_NOT_WORK;
 }

@@ -1,0 +1,16 @@
+# The Python package has a copy of the library beside it, so it needs no search to find one.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py cudaguard/*.py cudaguard/py.typed)
+if(SKBUILD)
+  set(destination ${SKBUILD_PLATLIB_DIR})
+else()
+  set(destination lib/cudaguard/python)
+endif()
+
+set(built ${PROJECT_BINARY_DIR}/lib/cudaguard/python)
+foreach(source ${sources})
+  configure_file(${source} ${built}/${source} COPYONLY)
+  get_filename_component(folder ${source} DIRECTORY)
+  install(FILES ${source} DESTINATION ${destination}/${folder})
+endforeach()
+file(CREATE_LINK ../../../libcudaguard.so ${built}/cudaguard/libcudaguard.so SYMBOLIC)
+install(TARGETS cudaguard LIBRARY DESTINATION ${destination}/cudaguard)
