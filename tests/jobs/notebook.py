@@ -1,4 +1,7 @@
-"""Runs cells in the kernel that the first argument names, and prints each cell's stderr as JSON."""
+"""Runs cells in the kernel that the first argument names, and prints each cell's stderr as JSON.
+
+The kernel's options may follow its name, in the same argument.
+"""
 
 import contextlib
 import json
@@ -7,7 +10,8 @@ import sys
 
 from jupyter_client.manager import start_new_kernel
 
-manager, client = start_new_kernel(kernel_name=sys.argv[1], startup_timeout=120)
+name, *options = sys.argv[1].split()
+manager, client = start_new_kernel(kernel_name=name, extra_arguments=options, startup_timeout=120)
 shown = {}
 
 

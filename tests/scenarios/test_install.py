@@ -40,6 +40,23 @@ def assert_does_the_main_job(prefix):
     assert [header.name for header in prefix.glob("include/**/*.h")] == ["cudaguard.h"]
 
 
+def assert_import_guards(python, **options):
+    script = f"import cudaguard, ctypes; ctypes.CDLL('{PROGRAMS}/libclient.so').fault()"
+    result = run(python, "-c", script, guard=None, cwd="/", **options)
+    assert place(result.error["site"]) == marked("programs/runtime_client.c", "guilty: client")
+
+
+def assert_pytest_has_the_option(packages, folder):
+    (folder / "test_loaded.py").write_text(
+        "def test_it():\n    print('loaded', 'libcudaguard' in open('/proc/self/maps').read())"
+    )
+    command = [sys.executable, "-m", "pytest", "-s", "-W", "error", "test_loaded.py"]
+    assert "loaded False" in check(*command, cwd=folder, PYTHONPATH=packages)
+    assert "loaded True" in check(*command, "--cudaguard", cwd=folder, PYTHONPATH=packages)
+    script = f"import cudaguard, pytest; exit(pytest.main({command[3:]}))"
+    assert "warning" not in check(sys.executable, "-c", script, cwd=folder, PYTHONPATH=packages)
+
+
 def unpack_tarball(folder, destination):
     with tarfile.open(next(folder.glob("*.tar.gz"))) as tarball:
         check("tar", "xf", tarball.name, cwd=destination.parent)
@@ -91,12 +108,14 @@ def test_the_wheel_and_the_tarball(download, tmp_path):
         check(download(environment.name) / "bin/python", "-m", "venv", environment)
         check(environment / "bin/pip", "install", "--no-index", wheel)
         assert_does_the_main_job(environment)
+        assert_import_guards(environment / "bin/python")
 
     with zipfile.ZipFile(wheel) as archive:
         assert [name for name in archive.namelist() if name.endswith(".dist-info/licenses/LICENSE")]
 
     moved = unpack_tarball(tmp_path / "dist", tmp_path / "my tools")
     assert_does_the_main_job(moved)
+    assert_import_guards(sys.executable, PYTHONPATH=moved / "lib/cudaguard/python")
 
     loader = [old_libraries / "ld-linux-x86-64.so.2", "--library-path", old_libraries]
     for prefix in (environment, moved):
@@ -153,6 +172,9 @@ def test_pip_install_from_a_git_url(repository, tmp_path):
     assert "CUDA headers: " in result.stderr and "Downloading the headers" not in result.stderr
     shutil.rmtree(repository)
     assert_does_the_main_job(tmp_path / "prefix")
+    (package,) = tmp_path.glob("prefix/**/cudaguard/py.typed")
+    assert_import_guards(sys.executable, PYTHONPATH=package.parent.parent)
+    assert_pytest_has_the_option(package.parent.parent, tmp_path)
 
 
 def test_pip_install_of_a_checkout_names_all_missing_packages_at_once(repository, tmp_path):

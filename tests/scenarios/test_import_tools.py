@@ -1,0 +1,65 @@
+"""The Python package under pytest and in a notebook."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from gpu import imports
+from gpu.imports import NOT_PRELOADED, PACKAGES
+from harness import JOBS, cudaguard, run
+
+PYTEST = ("-m", "pytest", "-p", "pytest_cudaguard")
+
+
+@pytest.mark.parametrize("options", [[], ["-n", 1]], ids=str)
+def test_pytest_ends_with_the_report(torch, tmp_path, options):
+    shutil.copy(JOBS / "suite.py", tmp_path)
+    result = torch(*PYTEST, "--cudaguard", *options, "suite.py", **NOT_PRELOADED)
+    imports.assert_names_the_test(result)
+    assert "cudaguard: sync mode" in result.stdout and "cudaguard: warning" not in result.stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--cudaguard"]], ids=str)
+def test_pytest_loads_nothing_unasked_and_else_comes_before_conftest(tmp_path, options):
+    (tmp_path / "conftest.py").write_text(
+        "import sys\n"
+        "print('cudaguard' in sys.modules, 'libcudaguard' in open('/proc/self/maps').read())"
+    )
+    (tmp_path / "test_nothing.py").write_text("def test_nothing(): pass")
+    result = run(sys.executable, *PYTEST, "-s", *options, cwd=tmp_path, **NOT_PRELOADED)
+    assert result.status == 0 and result.stdout.startswith(f"{bool(options)} {bool(options)}\n")
+    assert "= cudaguard =" not in result.stdout
+
+
+@pytest.fixture
+def notebook(torch, tmp_path):
+    home = {"JUPYTER_DATA_DIR": tmp_path, "IPYTHONDIR": tmp_path}
+    return lambda *arguments: torch(JOBS / "notebook.py", *arguments, **NOT_PRELOADED, **home)
+
+
+@pytest.mark.parametrize("shows_native_output", [True, False])
+def test_the_report_is_under_its_cell(notebook, shows_native_output):
+    kernel = f"python3 --IPKernelApp.capture_fd_output={shows_native_output}"
+    result = notebook(kernel, *imports.CELLS)
+    imports.assert_shows_the_report_under_its_cell(result)
+    assert result.stderr.count("cudaguard: error[assert.class-index]") == 1  # the kernel's log
+
+
+def test_a_cell_that_runs_out_of_memory_gets_a_report(notebook):
+    allocate = "torch.empty(1 << 40, device='cuda')"
+    caught = f"import cudaguard, torch\ntry: {allocate}\nexcept RuntimeError: pass"
+    cells = [caught, "1 / 0", allocate, "raise ValueError('out of memory')", allocate]
+    shown = json.loads(notebook("python3", *cells).stdout)
+    assert [text.count("[memory.") for text in shown] == [0, 0, 1, 0, 1]
+    assert f"  --> Cell In[5], line 1 in <module>\n    1 | {allocate}\n" in shown[4]
+
+
+def test_the_kernel_of_the_command_uses_the_package(notebook, download, tmp_path):
+    python = download("torch") / "bin/python"
+    without = cudaguard("jupyter", "--python", python, JUPYTER_DATA_DIR=tmp_path)
+    assert "install the Python package cudaguard" in without.stdout
+    made = cudaguard("jupyter", "--python", python, JUPYTER_DATA_DIR=tmp_path, PYTHONPATH=PACKAGES)
+    assert made.status == 0 and "install the Python package" not in made.stdout
+    cells = [cell.replace("import cudaguard", "pass") for cell in imports.CELLS]
+    imports.assert_shows_the_report_under_its_cell(notebook("cudaguard", *cells))
