@@ -12,6 +12,16 @@ from harness import BUILD, JOBS, PROGRAMS, TESTS, marked, place, run
 
 CLIENT = f"ctypes.CDLL('{PROGRAMS}/libclient.so')"
 GUILTY = marked("programs/runtime_client.c", "guilty: client")
+USE_DRIVER = """
+        from ctypes import byref, c_void_p
+        driver = ctypes.CDLL("libcuda.so.1")
+        context, module, kernel, good = (c_void_p() for _ in range(4))
+        driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(byref(context), 0)
+        driver.cuCtxSetCurrent(context)
+        driver.cuModuleLoadData(byref(module), b".version 7.0 .target sm_80")
+        driver.cuModuleGetFunction(byref(kernel), module, b"_Z9store_onePi")
+        driver.cuMemAlloc_v2(byref(good), 4)
+"""
 
 
 def python(script, executable=sys.executable, **options):
@@ -39,15 +49,7 @@ def test_kernels_that_are_launched_by_their_stub_are_named(torch):
 @pytest.mark.parametrize(("mode", "certainty"), [("sync", "noticed"), ("trace", "likely")])
 def test_a_fault_of_an_unseen_launch_is_not_put_down_to_the_next(mode, certainty):
     """A pointer to the driver's function was taken before the import, as cuBLAS takes one."""
-    script = """
-        from ctypes import byref, c_void_p
-        driver = ctypes.CDLL("libcuda.so.1")
-        context, module, kernel, good = (c_void_p() for _ in range(4))
-        driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(byref(context), 0)
-        driver.cuCtxSetCurrent(context)
-        driver.cuModuleLoadData(byref(module), b".version 7.0 .target sm_80")
-        driver.cuModuleGetFunction(byref(kernel), module, b"_Z9store_onePi")
-        driver.cuMemAlloc_v2(byref(good), 4)
+    script = f"""{USE_DRIVER}
         unseen = driver["cuLaunchKernel"]
         import cudaguard
         for launch, address in (unseen, c_void_p(1 << 46)), (driver["cuLaunchKernel"], good):
@@ -57,6 +59,15 @@ def test_a_fault_of_an_unseen_launch_is_not_put_down_to_the_next(mode, certainty
     result = python(script, CUDAGUARD_MODE=mode)
     imports.assert_blames_no_seen_launch(result)
     assert result.error["certainty"] == certainty
+
+
+def test_a_pointer_to_earlier_memory_is_not_judged():
+    script = f"""{USE_DRIVER}
+        import cudaguard
+        driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, byref(ctypes.pointer(good)), None)
+    """
+    error = python(script, SIMGPU_FAULT="store_one:700", SIMGPU_AFTER_FAULT="refuses").error
+    assert [one["verdict"] for one in error["evidence"]["arguments"]] == ["unknown"]
 
 
 def test_the_memory_that_is_held_is_a_lower_bound(torch):
