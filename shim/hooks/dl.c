@@ -40,6 +40,35 @@ static bool shim_is_next(const char *name, const void *caller) {
            cg_module_is_shim(&next);
 }
 
+static bool defines_after_shim(const cg_module *module, void *context) {
+    next_search *search = context;
+    bool was_past_shim = search->past_caller;
+    search->past_caller |= cg_module_is_shim(module);
+    return was_past_shim && cg_module_symbol(module, search->name, NULL);
+}
+
+/* The same for a shim that was not preloaded, from which RTLD_NEXT finds nothing. A name that is in
+ * the global scope at all is taken from the first module after the shim. */
+static void *look_up_after_shim(void *handle, const char *name) {
+    cg_module next;
+    if (!cg_real_dlsym()(RTLD_DEFAULT, name) ||
+        !cg_find_module(defines_after_shim, &(next_search){name}, &next))
+        return look_up_and_wrap(handle, name); /* fails, and sets dlerror() */
+    return cg_wrap_driver_function(cg_driver_calls, name, cg_module_symbol(&next, name, NULL));
+}
+
+static cg_dlsym_function route_next(const char *name, const void *caller) {
+    size_t libc = cg_libc_before_shim();
+    cg_module module;
+    if (!shim_is_next(name, caller))
+        return cg_real_dlsym();
+    if (!libc)
+        return look_up_and_wrap;
+    /* A caller that dlopen loaded searches only its own dependencies. */
+    return cg_module_at(caller, &module) && module.order < libc ? look_up_after_shim
+                                                                : cg_real_dlsym();
+}
+
 /* Called from dlsym_entry.S. Returns the function that is to do this lookup. */
 CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *name,
                                                       const void *caller) {
@@ -47,7 +76,7 @@ CG_BEFORE_SANITIZERS cg_dlsym_function cg_route_dlsym(void *handle, const char *
     if (!may_be_driver_call(name))
         return real;
     if (handle == RTLD_NEXT)
-        return !cg_libc_before_shim() && shim_is_next(name, caller) ? look_up_and_wrap : real;
+        return route_next(name, caller);
     /* On WSL2 the driver looks up the functions of a second driver behind it. */
     cg_module module;
     if (cg_module_at(caller, &module) && cg_is_driver(&module))

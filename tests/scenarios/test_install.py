@@ -48,7 +48,8 @@ def assert_import_guards(python, **options):
 
 def assert_pytest_has_the_option(packages, folder):
     (folder / "test_loaded.py").write_text(
-        "def test_it():\n    print('loaded', 'libcudaguard' in open('/proc/self/maps').read())"
+        "from pathlib import Path\n"
+        "def test_it(): print('loaded', 'libcudaguard' in Path('/proc/self/maps').read_text())"
     )
     command = [sys.executable, "-m", "pytest", "-s", "-W", "error", "test_loaded.py"]
     assert "loaded False" in check(*command, cwd=folder, PYTHONPATH=packages)
