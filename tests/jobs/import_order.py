@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import time
 
 
 def import_if(moment):
@@ -30,3 +31,4 @@ print(step(labels))
 if "healthy" not in sys.argv:
     labels[3] = 10
 print(step(labels))
+time.sleep(0.5)  # PyTorch aborts if Python ends while an autograd thread is still cleaning up

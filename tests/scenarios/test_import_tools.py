@@ -55,6 +55,20 @@ def test_a_cell_that_runs_out_of_memory_gets_a_report(notebook):
     assert f"  --> Cell In[5], line 1 in <module>\n    1 | {allocate}\n" in shown[4]
 
 
+def test_a_cell_gets_the_layer_the_step_and_the_place_as_objects(notebook):
+    cells = [
+        "import sys, torch\nmodel = torch.nn.Sequential(torch.nn.Embedding(4, 8)).cuda()\n"
+        "model(torch.tensor([[1, 2]]).cuda())",
+        "import cudaguard\nfor step in range(9):\n    model(torch.tensor([[0, step]]).cuda())",
+        "(one,) = cudaguard.findings()\n"
+        "print(one.layer.type, one.counters, one.evidence.index, one.evidence.shape,"
+        "file=sys.stderr)",
+    ]
+    shown = json.loads(notebook("python3", *cells).stdout)
+    assert "  --> Cell In[2], line 3 in <module>    step 4\n    3 |     model(" in shown[1]
+    assert shown[2] == "Embedding {'step': 4} (0, 1) (1, 2)\n"
+
+
 def test_the_kernel_of_the_command_uses_the_package(notebook, download, tmp_path):
     python = download("torch") / "bin/python"
     without = cudaguard("jupyter", "--python", python, JUPYTER_DATA_DIR=tmp_path)
