@@ -14,6 +14,7 @@
 #include "errors/pytest.h"
 #include "errors/suspects.h"
 #include "state/control.h"
+#include "state/start.h"
 
 static const char *name_of(const cg_pending_suspect *one) {
     return one->is_copy && one->record ? ((const cg_hook *)one->record->hook)->name : one->name;
@@ -39,7 +40,10 @@ static const char *command_of_job(cg_failure *failure) {
 
 static void advise_sync_mode(const cg_facts *facts, cg_finding *finding, const char *purpose) {
     cg_add_fix(finding, "To %s, run again in sync mode:", purpose);
-    cg_add_fix(finding, "  cudaguard run --mode sync %s", facts->command);
+    if (cg_was_imported)
+        cg_add_fix(finding, "  cudaguard.set_mode(\"sync\")");
+    else
+        cg_add_fix(finding, "  cudaguard run --mode sync %s", facts->command);
 }
 
 static void explain_uncertainty(const cg_suspect_list *all, cg_finding *finding) {
@@ -50,7 +54,11 @@ static void explain_uncertainty(const cg_suspect_list *all, cg_finding *finding)
     if (all->has_dropped)
         cg_add_note(finding, "The record of open launches overflowed. The cause may be a launch "
                              "that is not listed.");
-    bool is_complete = !all->has_skipped && !all->has_dropped;
+    if (all->has_unseen)
+        cg_add_note(finding,
+                    "CUDA was loaded before `import cudaguard`, so the cause may be a launch that "
+                    "cudaguard could not see. Put that import first, and start Python again.");
+    bool is_complete = !all->has_skipped && !all->has_dropped && !all->has_unseen;
     if (is_complete && finding->certainty == CG_NOTICED)
         cg_add_note(finding,
                     "No launch or copy that cudaguard saw was still running. The fault came "
@@ -98,6 +106,7 @@ static cg_finding *blame_best(cg_failure *failure, const cg_suspect_list *all) {
         failure->facts.model =
             cg_look_at_model(&failure->finding->arena, failure->thread, &failure->facts.values);
     failure->facts.cause_by_stack = cg_cause_by_stack(best->name, best->backtrace);
+    is_alone &= !all->has_unseen;
     cg_finding *finding =
         cg_make_finding(failure, best->backtrace, is_alone ? CG_EXACT : CG_LIKELY);
     if (is_running && failure->has_node)
@@ -151,10 +160,14 @@ cg_finding *cg_blame(cg_failure *failure) {
     cg_suspect_list *all = cg_find_suspects(&failure->facts, &lost, &failure->finding->arena);
     if (!all)
         return blame_no_launch(failure);
+    /* The assertion's text or a bad value points at a launch, whatever else was running. */
+    bool has_evidence = all->count > 0 && (all->suspects[0].fit == CG_NAMED ||
+                                           all->suspects[0].values.state == CG_VALUES_BAD);
+    all->has_unseen = cg_may_miss_launches() && !has_evidence;
     bool has_suspect = all->count > 0 && all->suspects[0].backtrace;
     cg_finding *finding = has_suspect ? blame_best(failure, all) : blame_no_launch(failure);
     all->has_dropped |= !has_suspect && all->count > 0;
-    if (all->count != 1 || all->has_skipped || all->has_dropped)
+    if (all->count != 1 || all->has_skipped || all->has_dropped || all->has_unseen)
         explain_uncertainty(all, finding);
     cg_free_suspects(all);
     return finding;

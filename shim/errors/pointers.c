@@ -50,7 +50,9 @@ static match find_match(const cg_address_history *history, const char *address) 
         return match_in_live_block(history, address);
     if (exists(&tensors->live) && tensors->live.block.allocated_at > blocks->freed.freed_at)
         return (match){CG_POINTER_LIVE, tensors->live}; /* in a segment that was missed */
-    if (is_past_end(blocks, address) && tensors->freed.block.address != address)
+    /* A block that was missed may start where this one ends. */
+    if (is_past_end(blocks, address) && tensors->freed.block.address != address &&
+        !history->has_missed_blocks)
         return (match){CG_POINTER_PAST_END, lies_in(&tensors->before, &blocks->before)
                                                 ? tensors->before
                                                 : blocks->before};

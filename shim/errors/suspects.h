@@ -39,6 +39,7 @@ typedef struct {
     size_t count;
     bool has_skipped; /* the user's settings left pending launches unrecorded */
     bool has_dropped; /* a lack of room did */
+    bool has_unseen;  /* a launch that bypassed the hooks may be the cause */
     cg_captured captured[CG_MAX_CAPTURED];
 } cg_suspect_list;
 

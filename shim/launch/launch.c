@@ -84,6 +84,19 @@ static bool is_behind_hold(const cg_call *call) {
            cg_is_behind_hold(cg_track_stream(call->thread, stream));
 }
 
+/* A fault of work that bypassed the hooks must not be put down to the launch behind it. */
+static plan wait_for_unseen_work(const cg_call *call) {
+    cg_stream stream = cg_stream_of(call);
+    int status = stream.context ? cg_wait_for_stream(cg_driver_of(call), stream.handle,
+                                                     cg_get_settings()->wait_limit)
+                                : CUDA_SUCCESS;
+    if (status > CUDA_SUCCESS && cg_is_sticky(status))
+        cg_handle_device_fault(call, status, false);
+    if (status == CUDA_ERROR_NOT_READY)
+        count_timeout(call);
+    return status == CUDA_ERROR_NOT_READY ? PLAN_RECORD_BLOCKED : PLAN_WAIT;
+}
+
 static plan choose_plan(const cg_call *call, cg_mode mode) {
     if (mode == CG_MODE_OFF || cg_is_early(!is_copy(call)) ||
         (call->hook->role == CG_ROLE_LAUNCH && !cg_kernel_is_selected(call->launched)))
@@ -92,7 +105,9 @@ static plan choose_plan(const cg_call *call, cg_mode mode) {
     if (mode == CG_MODE_TRACE || (is_copy(call) && cg_get_settings()->kernels))
         return PLAN_RECORD;
     plan chosen = wait_for_earlier_work(call, may_block(call) ? PLAN_RECORD_BLOCKED : PLAN_WAIT);
-    return is_behind_hold(call) ? PLAN_RECORD_BLOCKED : chosen;
+    if (is_behind_hold(call))
+        return PLAN_RECORD_BLOCKED;
+    return chosen == PLAN_WAIT && cg_may_miss_launches() ? wait_for_unseen_work(call) : chosen;
 }
 
 /* A blocking launch gives the same error for its own fault as for one that came before it. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/report/cells.h"
 #include "core/report/fields.h"
 #include "core/report/names.h"
 
@@ -21,7 +22,8 @@ static const char *const kind_words[] = {[CG_DEVICE_BLOCK] = "",
 
 const char *cg_short_place(cg_arena *arena, const cg_frame *site) {
     const char *place =
-        cg_is_notebook_cell(site->file) ? cg_arena_printf(arena, "line %d of a cell", site->line)
+        cg_is_notebook_cell(site->file)
+            ? cg_arena_copy(arena, cg_cell_place(site->file, site->line).text)
         : site->file     ? cg_arena_printf(arena, "%s:%d", cg_base_name(site->file), site->line)
         : site->function ? cg_arena_copy(arena, cg_qualified_name(site->function).text)
                          : cg_base_name(site->module);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/report/cells.h"
 #include "core/report/names.h"
 #include "core/report/processes.h"
 
@@ -38,7 +39,7 @@ static void put_coloured(const text_output *to, const char *colour, const char *
 
 static void put_place(const text_output *to, const cg_frame *frame) {
     if (cg_is_notebook_cell(frame->file)) {
-        cg_buffer_printf(to->out, "notebook cell, line %d", frame->line);
+        cg_buffer_puts(to->out, cg_cell_place(frame->file, frame->line).text);
     } else if (frame->file) {
         cg_buffer_put_printable(to->out, cg_short_path(frame->file, to->style->folder));
         if (frame->line > 0)

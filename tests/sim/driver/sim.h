@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "driver/entry_points.h"
+#include "function.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MOST_GPUS 8
@@ -73,15 +74,6 @@ struct CUstream_st {
     bool blocking, destroyed;
     int priority;
     capture *capture;
-};
-
-struct CUfunc_st {
-    char *name;
-    CUmodule module;
-    const struct kernel_model *model;
-    int max_shared, max_threads;
-    bool is_kernel;  /* a CUkernel, which most calls for functions refuse */
-    CUfunction next; /* in its module, or among the free ones */
 };
 
 struct CUmod_st {

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
+#include "function.h"
 #include "runtime/runtime.h"
 
 #define BUCKETS 4096
@@ -12,6 +13,7 @@ typedef struct {
 
 /* Also serves as its cudaKernel_t. */
 typedef struct kernel {
+    struct CUfunc_st as_driver_kernel; /* enough for cuKernelGetName */
     struct kernel *next;
     const void *host_function;
     const char *name;
@@ -35,7 +37,8 @@ void __cudaRegisterFunction(void **code, const void *host_function, const char *
     kernel *added = malloc(sizeof *added);
     pthread_rwlock_wrlock(&lock);
     kernel **bucket = &kernels[(uintptr_t)host_function / 16 % BUCKETS];
-    *added = (kernel){*bucket, host_function, name, (image *)code};
+    *added = (kernel){
+        {.name = (char *)name, .is_kernel = true}, *bucket, host_function, name, (image *)code};
     *bucket = added;
     pthread_rwlock_unlock(&lock);
 }
