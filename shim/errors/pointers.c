@@ -36,7 +36,8 @@ static match match_in_live_block(const cg_address_history *history, const char *
     const cg_block_life *segment = &history->blocks.live;
     if (lies_in(&tensors->live, segment))
         return (match){CG_POINTER_LIVE, tensors->live};
-    if (is_past_end(tensors, address) && lies_in(&tensors->before, segment))
+    if (is_past_end(tensors, address) && lies_in(&tensors->before, segment) &&
+        !history->has_missed_blocks)
         return (match){CG_POINTER_PAST_END, tensors->before, true};
     if (lies_in(&tensors->freed, segment) && is_surely_freed(history, &tensors->freed))
         return (match){CG_POINTER_FREED, tensors->freed, true};

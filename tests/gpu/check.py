@@ -18,7 +18,7 @@ from pathlib import Path
 
 import harness
 
-from gpu import frameworks, imports, pointers, programs, questions, timing
+from gpu import frameworks, imports, models, pointers, programs, questions, timing
 from gpu.case import NotRun
 from gpu.machine import Machine
 
@@ -34,6 +34,7 @@ def list_parts(out):
         "import": imports.imports,
         "frameworks": frameworks.others,
         "pointers": pointers.pointers,
+        "models": models.models,
         "commands": programs.commands,
         "questions": partial(questions.questions, out=out),
         "values": frameworks.values,

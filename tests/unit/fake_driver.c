@@ -92,6 +92,7 @@ uint64_t queue_work(void *stream, const char *kernel, int line) {
     cg_frame frame = {.file = "/job/train.py", .function = "step", .line = line};
     cg_site_item item = {.backtrace = cg_write_backtrace(&(cg_backtrace){.python = {&frame, 1}}),
                          .kernel = (uintptr_t)cg_find_kernel(kernel, NULL),
+                         .is_copy = !kernel,
                          .hook = (uintptr_t)call.hook};
     cg_item site = cg_intern(&item, sizeof item);
     cg_cached_site *cached = cg_map_put(&call.thread->sites, (void *)(uintptr_t)site);

@@ -263,8 +263,8 @@ const cg_kernel_form cg_kernel_forms[] = {
     {"indexAddLargeIndex",                                   NULL, "tttiinnl?",   read_tensor_info,      2, -1,  7, -1},
     {"EmbeddingBag_updateOutputKernel_sum_mean",        NULL, "ppppplllllippl?l", read_indices,          0,  5, 15, -1},
     {"EmbeddingBag_updateOutputKernel_max",               NULL, "ppppplllllpp?l", read_indices,          0,  5, 13, -1},
-    {"renormRowsL1",                                         NULL, "pll",         read_weights,          0,  1, -1, -1},
-    {"sampleMultinomialWithReplacement",                     NULL, "?iplnpp",     read_weights,          6,  3, -1, -1},
+    {"renormRowsL1",                                         NULL, "pll",         read_weights,          0,  1, -1, -1, true},
+    {"sampleMultinomialWithReplacement",                     NULL, "?iplnpp",     read_weights,          6,  3, -1, -1, true},
     {0},
 };
 /* clang-format on */

@@ -21,6 +21,7 @@ typedef struct cg_kernel_form {
     size_t (*read)(const cg_launch_arguments *, cg_operand *);
     /* Parameter positions, or -1. */
     int tensor, count, limit, ignored;
+    bool points_to_reals; /* its tensor is a plain pointer to floating-point values */
 } cg_kernel_form;
 
 /* Ends with a NULL name. */

@@ -69,7 +69,8 @@ static bool find_element(const cg_kernel_form *form, const cg_span *parameters, 
     };
     cg_span type = parameters[letter == 'V' ? form->tensor - 1 : form->tensor];
     for (size_t i = 0; i < CG_COUNT(rules); i++) {
-        if (rules[i].letter == letter && cg_span_contains(type, rules[i].text)) {
+        bool fits = letter != 'p' || (rules[i].element >= CG_HALF) == form->points_to_reals;
+        if (fits && rules[i].letter == letter && cg_span_contains(type, rules[i].text)) {
             *element = rules[i].element;
             return true;
         }
