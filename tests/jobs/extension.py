@@ -9,7 +9,13 @@ from torch.utils.cpp_extension import load
 SIZE = 1 << 24
 case, kernels = sys.argv[1:]
 source = Path(__file__).with_name("extension_ops.cpp")
-load("example", [str(source)], extra_ldflags=[kernels], is_python_module=False)
+load(
+    "example",
+    [str(source)],
+    extra_cflags=["-Wall", "-Werror"],
+    extra_ldflags=[kernels],
+    is_python_module=False,
+)
 
 output = torch.empty(SIZE, device="cuda")
 size = {"null": 0, "short": 1000}.get(case, SIZE)
