@@ -83,6 +83,10 @@ static bool is_success(const cg_line *line, cg_recovery needed, bool has_retried
     return has_words && !cg_matches(&trouble, line);
 }
 
+bool cg_shows_progress(const cg_line *line) {
+    return is_success(line, CG_NEEDS_PROGRESS, false);
+}
+
 size_t cg_find_recovery(const cg_window *window, const cg_line *error, cg_recovery *needed) {
     size_t end = error->start + CG_CONTEXT_SIZE - CG_MAX_LINE;
     bool has_retried = is_retry(error, *needed) && !cg_matches(&surrender, error);
@@ -118,7 +122,7 @@ bool cg_ends_well(const cg_window *window, size_t after) {
          i++) {
         if (is_failure(&line) || cg_matches(&surrender, &line))
             return false;
-        has_progress |= is_success(&line, CG_NEEDS_PROGRESS, false);
+        has_progress |= cg_shows_progress(&line);
     }
     return has_progress;
 }

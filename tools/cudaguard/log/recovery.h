@@ -21,3 +21,6 @@ typedef enum { CG_JOB_GOES_ON, CG_LOG_ENDS, CG_JOB_EXITS } cg_next_event;
 
 /* What the next few lines show. A traceback counts as going on, since it has its own error. */
 cg_next_event cg_event_after(const cg_window *window, const cg_line *line);
+
+/* Whether the line shows work that was done, such as a training step. */
+bool cg_shows_progress(const cg_line *line);

@@ -5,6 +5,12 @@
 /* What comes before this in an alternative is passed over. */
 #define SKIP "(*SKIP)(*FAIL)"
 
+/* A failure's name in one of the APIs that reach a GPU. Some programs print nothing else. */
+#define FAILED_STATUS                                                               \
+    "\\b (NV(API|ML|JPEG|RTC)?_(\\w+_)?(ERR|ERROR|FAILED|NOT_FOUND) | OPTIX_ERROR_" \
+    "| VK_ERROR_(DEVICE_LOST|OUT_OF_DEVICE) | DXGI_ERROR_DEVICE_"                   \
+    "| CL_(OUT_OF_RESOURCES|MEM_OBJECT_ALLOC|BUILD_PROGRAM_FAILURE|DEVICE_NOT_)) \\w* (?![\\w\"])"
+
 static cg_pattern gpu_words = {
     "(?<!\\S) \\S*[/\\\\] (\\w+\\.cuh?\\b | \\S*(cuda|cutlass)\\S*\\.(c|cc|cpp|h|hpp)\\b | "
     "lib(cu|nv|nccl) | nvcc | ptxas | "
@@ -16,14 +22,17 @@ static cg_pattern gpu_words = {
     "(?-i:[a-z-]*gpu[a-z-]*\\d[\\w-]*))"
     ")" SKIP "| (?<![a-z]) (cuda(?!guard:\\ (?!error)) | nccl"
     "  | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
-    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer)"
-    "  | tensorrt | py(cuda|nvml)"
+    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer|api|cuda|cuvid)"
+    "  | tensorrt | py(cuda|nvml) | lib(cuda|cudnn|cublas|nccl|nvidia) | geforce | fatbin | opencl"
+    "  | (graphics|video)\\ (card|memory|driver) | sage_?att(n|ention) | tensor\\ cores?"
     "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
     "egl[a-z]+\\()"
     "| \\b (v?gpus?\\d? | vram | s?xid | trt | ptx | triton | cupy | cudf | cuml | sm_?\\d{2,3}a?"
+    "  | [rg]tx\\ ?\\d{3,4} | (ampere|hopper|blackwell)\\ (or|and|arch\\w*)"
     "  | compute[\\ _]capability | device[\\ -](memory|kernel|side) | kernel\\ launch | "
     "\\w+\\.cuh?) \\b"
-    "| (?-i: \\bcu[A-Z][a-z] | [a-z](Cuda|CUDA|Gpu|GPU) | \\bG(pu|PU)[A-Z_])"};
+    "| (?-i: \\bcu[A-Z][a-z] | [a-z](Cuda|CUDA|Gpu|GPU) | \\bG(pu|PU)[A-Z_] | \\bgpu[A-Z]"
+    "  | " FAILED_STATUS ")"};
 
 static cg_pattern frame = {"^File\\ \\S | ^\\S+\\.py\\ in\\  | ^Cell\\ In | ^<ipython-input"};
 
@@ -31,6 +40,29 @@ static cg_pattern gpu_frame = {"[/\\\\] (torch[/\\\\]cuda | numba[/\\\\]cuda | "
                                "triton | flash_attn | flashinfer | xformers"
                                "| bitsandbytes | pycuda | cupy_backends | tensorrt\\w* | pynvml | "
                                "transformer_engine) [/\\\\.]"};
+
+static cg_pattern gpu_call = {
+    "\\b (torch\\.cuda | _C\\._cuda_\\w+ | \\w*_cuda | cuda | cudnn | pynvml) (\\.\\w+)+ \\( "
+    "| _C\\._cuda_\\w+\\( | ^assert\\ [^,]* (\\.is_cuda | cuda\\.is_available)"};
+
+static cg_pattern gpu_binary = {
+    "\\b (lib(cu(da|dart|dnn|blas|fft|solver|sparse)|nccl|nv(idia|infer|rtc))[\\w-]*\\.so"
+    "| (nvcuda|cudnn|cublas)\\w*\\.dll)"};
+
+static cg_pattern crash = {
+    "segmentation\\ (fault|violation) | \\bSIG(SEGV|ABRT|FPE)\\b | ^aborted\\b | "
+    "\\bcore\\ dumped | fatal\\ python\\ error:\\ aborted | access\\ violation | 0xc0000005"};
+
+/* Their type does not say what went wrong, unlike that of a KeyError or a TypeError. */
+static cg_pattern vague_error = {
+    "(?-i: (?<![\\w.]) (RuntimeError|AssertionError|SystemError|OSError|Exception) (: | $))"};
+
+static cg_pattern turns_to_cpu = {
+    "^ (?= .* \\b (fail(ed|ure) | error | unable\\ to\\ (init|use|load|create|start)\\w*"
+    "  | (requested|specified|selected|(?<!not\\ )detected)\\b .{0,40} \\bbut) \\b)"
+    ".* ((fall(s|ing)?\\ ?back|fell\\ back|(default|switch|revert)(ing|ed)) \\ (to|on) "
+    "  | using | running\\ on) \\ (the\\ )? \\W?cpu\\b"
+    "| \\bbut\\b .* gpu\\ (acceleration|support)\\ will\\ not\\ be"};
 
 static cg_pattern host_error = {
     "(?-i: \\b "
@@ -71,7 +103,7 @@ static cg_pattern info_level = {
 
 static cg_pattern complaint = {
     "\\b (failed | failure | crashed | aborted | unable\\ to | could\\ ?n[o']t | can\\ ?no?'?t"
-    "| stopped\\ responding | (?<!_)error) \\b"};
+    "| stopped\\ responding | (?<!_)error) \\b | (?-i:" FAILED_STATUS ")"};
 
 static cg_pattern lack = {
     "\\b (not\\ (found|available|supported|detected|enabled|installed) | unavailable | unsupported"
@@ -81,7 +113,7 @@ static cg_pattern lack = {
 static cg_pattern benign = {
     "^ (raise | except | class | def | if | elif | return | assert | case | File\\ \" | frame\\ "
     "\\#) [\\ (\"\\d]"
-    "| ^ ([+$\\#]\\  | // | \\d+\\ +\\| | -*>\\ *\\d+\\  | (?!what\\()[\\w.]+\\( | --\\  | "
+    "| ^ ([+$\\#]\\  | // | \\d+\\ +\\| | -*>\\ *\\d+\\  | [\\w.]+\\((?!\\):) | --\\  | "
     "checking\\ )"
     "| \\b errors?\\ *[:=]?\\ * (0\\b | -?\\d*\\.\\d | \\de- | none | no\\ error | n/a | "
     "(cuda_?)?success)"
@@ -106,6 +138,9 @@ bool cg_is_warning(const cg_line *line) {
 cg_line_severity cg_severity_of(const cg_line *line) {
     if (cg_matches(&benign, line))
         return CG_LINE_ORDINARY;
+    /* Whatever its level, the job was meant to use the GPU, and now does not. */
+    if (cg_matches(&turns_to_cpu, line) && cg_mentions_gpu(line))
+        return CG_LINE_EXCEPTION;
     if (cg_is_warning(line))
         return CG_LINE_WARNING;
     size_t info = cg_find_pattern(&info_level, line);
@@ -132,6 +167,22 @@ bool cg_is_frame(const cg_line *line) {
 
 bool cg_is_gpu_frame(const cg_line *line) {
     return cg_matches(&gpu_frame, line);
+}
+
+bool cg_is_gpu_call(const cg_line *line) {
+    return cg_matches(&gpu_call, line);
+}
+
+bool cg_names_gpu_binary(const cg_line *line) {
+    return cg_matches(&gpu_binary, line);
+}
+
+bool cg_is_crash(const cg_line *line) {
+    return cg_matches(&crash, line) && !cg_matches(&benign, line);
+}
+
+bool cg_is_vague_error(const cg_line *line) {
+    return cg_matches(&vague_error, line);
 }
 
 bool cg_is_host_error(const cg_line *line) {

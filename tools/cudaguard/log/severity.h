@@ -27,6 +27,19 @@ bool cg_is_frame(const cg_line *line);
 /* Whether that frame is in a package that does nothing but GPU work. */
 bool cg_is_gpu_frame(const cg_line *line);
 
+/* Whether this line of source code calls CUDA, or asserts that it is there. */
+bool cg_is_gpu_call(const cg_line *line);
+
+/* Whether it names the file of the driver or of a CUDA library, as a frame of a native stack does.
+ */
+bool cg_names_gpu_binary(const cg_line *line);
+
+/* Whether it reports that the process died of a signal, such as a segmentation fault. */
+bool cg_is_crash(const cg_line *line);
+
+/* Whether it is an exception of a general type, such as RuntimeError. */
+bool cg_is_vague_error(const cg_line *line);
+
 /* Whether the error is of a kind that the GPU does not cause, such as a missing file. */
 bool cg_is_host_error(const cg_line *line);
 

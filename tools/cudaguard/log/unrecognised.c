@@ -8,10 +8,21 @@
 #define LINES_BEFORE 3
 #define FRAME_LINES 8 /* a frame's file, and the source lines that a notebook shows under it */
 #define REMARK_LINES 40
+#define MESSAGE_LINES 6 /* of an error's message, after its first */
+#define STACK_LINES 8   /* the innermost part of a crash's stack */
+#define TRACEBACK_LINES 60
 
 static const cg_rule unknown_error = {
     CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
     .headline = "the log has an error about the GPU that cudaguard does not know"};
+
+static const cg_rule crash_in_gpu_code = {CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
+                                          .headline =
+                                              "the job crashed inside code that uses the GPU"};
+
+static const cg_rule crash_after_gpu_line = {
+    CG_CAUSE_LOG_UNRECOGNISED, CG_UNRECOGNISED,
+    .headline = "the job crashed just after a line about the GPU, which may be the reason"};
 
 /* Judging every line would be too slow. So only the end of a file is read line by line, and before
  * that the lines with one of these. Each starts with a rare pair of letters, which is fastest. */
@@ -61,22 +72,36 @@ static bool continues_about_gpu(const cg_window *window, const cg_line *error,
 
 static bool is_raised_by_gpu_code(const cg_window *window, const cg_line *error) {
     cg_line line = {.start = error->start};
-    for (int i = 0; i < FRAME_LINES && cg_read_line_before(window, line.start, &line); i++)
+    bool calls_gpu = false;
+    for (int i = 0; i < FRAME_LINES && cg_read_line_before(window, line.start, &line); i++) {
         if (cg_is_frame(&line))
-            return cg_is_gpu_frame(&line);
+            return cg_is_gpu_frame(&line) || (calls_gpu && cg_is_vague_error(error));
+        calls_gpu = cg_is_gpu_call(&line);
+    }
+    return false;
+}
+
+/* Rust and Java list an error's reasons under it. */
+static bool is_caused_by_gpu(const cg_window *window, const cg_line *error) {
+    static cg_pattern heading = {"^caused\\ by:"};
+    cg_line line = {.next = error->next};
+    bool is_reason = false;
+    for (int i = 0; i < MESSAGE_LINES && line.next < window->raw_length; i++) {
+        cg_read_line(window, line.next, &line);
+        /* Rust's numbers look like the prefix of a rank, which hides their indentation. */
+        bool is_indented = window->raw[line.start] == ' ' || cg_is_indented(window, &line);
+        is_reason = cg_matches(&heading, &line) || (is_reason && is_indented);
+        if (is_reason && cg_mentions_gpu(&line))
+            return true;
+    }
     return false;
 }
 
 static bool is_about_gpu(const cg_window *window, const cg_line *line, cg_line_severity severity) {
     return !cg_is_host_error(line) &&
            (cg_mentions_gpu(line) || continues_about_gpu(window, line, severity) ||
+            (severity >= CG_LINE_ERROR && is_caused_by_gpu(window, line)) ||
             (severity == CG_LINE_EXCEPTION && is_raised_by_gpu_code(window, line)));
-}
-
-/* A line with no level is an error only if the job stops there. */
-static bool stops_the_job(const cg_window *window, const cg_line *line, cg_line_severity severity) {
-    cg_next_event next = cg_event_after(window, line);
-    return next == CG_JOB_EXITS || (next == CG_LOG_ENDS && severity == CG_LINE_COMPLAINT);
 }
 
 static const cg_rule *rule_for(const cg_line *line) {
@@ -89,6 +114,16 @@ static const cg_rule *rule_for(const cg_line *line) {
             return &wordings[i];
     }
     return &unknown_error;
+}
+
+/* A line with no level is an error only if the job stops there. A log may end anywhere, so after a
+ * mere lack, it must end at once and the lack must be a known one. */
+static bool stops_the_job(const cg_window *window, const cg_line *line, cg_line_severity severity) {
+    cg_next_event next = cg_event_after(window, line);
+    if (next != CG_LOG_ENDS)
+        return next == CG_JOB_EXITS;
+    return severity == CG_LINE_COMPLAINT ||
+           (line->next >= window->raw_length && rule_for(line) != &unknown_error);
 }
 
 /* A message often ends with its own advice, which the quote may have cut off. */
@@ -105,7 +140,7 @@ static void capture_setting(cg_scan_state *scan, const cg_line *line, cg_hit *hi
 }
 
 static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line,
-                   cg_line_severity severity) {
+                   cg_line_severity severity, const cg_rule *rule) {
     /* Programs try optional imports, and print those that fail. */
     static cg_pattern failed_import = {"(Import|ModuleNotFound)Error:"};
     cg_recovery needed = severity == CG_LINE_EXCEPTION && !cg_matches(&failed_import, line)
@@ -122,7 +157,8 @@ static void record(cg_unrecognised_search *search, cg_scan_state *scan, const cg
         return;
     size_t start = cg_normalized_position(&scan->window, line->start);
     size_t end = cg_normalized_position(&scan->window, line->end);
-    cg_hit *hit = start < end ? cg_add_hit(scan, rule_for(line), start, start + 1) : NULL;
+    cg_hit *hit =
+        start < end ? cg_add_hit(scan, rule ? rule : rule_for(line), start, start + 1) : NULL;
     if (!hit)
         return;
     hit->quote = quote_whole(scan, line).text;
@@ -152,7 +188,59 @@ static bool is_own_remark(const cg_window *window, const cg_line *line) {
     return !cg_is_indented(window, &head) && cg_matches(&remark, &head);
 }
 
+static bool read_text_before(const cg_window *window, size_t start, cg_line *line) {
+    line->start = start;
+    for (int i = 0; i < LINES_BEFORE && cg_read_line_before(window, line->start, line); i++)
+        if (line->length > 0)
+            return true;
+    return false;
+}
+
+/* Of Python's frames, only the innermost counts. */
+static bool has_gpu_stack(const cg_window *window, const cg_line *crash) {
+    cg_line line = *crash;
+    for (int i = 0; i < STACK_LINES && line.next < window->raw_length; i++) {
+        cg_read_line(window, line.next, &line);
+        if (cg_is_frame(&line))
+            return cg_is_gpu_frame(&line);
+        if (cg_names_gpu_binary(&line))
+            return true;
+    }
+    return false;
+}
+
+/* A crash has no message, so the evidence is its stack, or what the job was doing. */
+static const cg_rule *rule_for_crash(const cg_scan_state *scan, const cg_line *crash) {
+    cg_line last;
+    if (has_gpu_stack(&scan->window, crash))
+        return &crash_in_gpu_code;
+    return read_text_before(&scan->window, crash->start, &last) && cg_mentions_gpu(&last) &&
+                   !is_matched(scan, &last) && !cg_shows_progress(&last) &&
+                   !cg_is_host_error(&last) && !cg_is_frame(&last) &&
+                   !is_own_remark(&scan->window, &last)
+               ? &crash_after_gpu_line
+               : NULL;
+}
+
+/* Native code often prints why it failed, and Python then raises an error that does not say. */
+static bool find_complaint_before(const cg_scan_state *scan, const cg_line *error, cg_line *line) {
+    static cg_pattern traceback = {"^Traceback\\ \\(most"};
+    const cg_window *window = &scan->window;
+    line->start = error->start;
+    for (int i = 0; i < TRACEBACK_LINES && cg_read_line_before(window, line->start, line); i++)
+        if (cg_matches(&traceback, line))
+            return read_text_before(window, line->start, line) && !is_matched(scan, line) &&
+                   cg_severity_of(line) == CG_LINE_COMPLAINT && cg_mentions_gpu(line) &&
+                   !is_own_remark(window, line);
+    return false;
+}
+
 static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_line *line) {
+    const cg_rule *crash = cg_is_crash(line) ? rule_for_crash(scan, line) : NULL;
+    if (crash) {
+        record(search, scan, line, CG_LINE_EXCEPTION, crash);
+        return;
+    }
     cg_line_severity severity = is_matched(scan, line) ? CG_LINE_ORDINARY : cg_severity_of(line);
     /* After a pending line, only an exception can add anything. */
     if (severity <= (search->has_pending ? CG_LINE_ERROR : CG_LINE_WARNING) ||
@@ -160,12 +248,15 @@ static void judge(cg_unrecognised_search *search, cg_scan_state *scan, const cg_
         (scan->offset + line->start < search->recovered_until &&
          severity <= search->recovered_from))
         return;
-    if (!is_about_gpu(&scan->window, line, severity)) {
-        if (severity == CG_LINE_EXCEPTION && !scan->hits->other_error.text)
-            scan->hits->other_error = quote_whole(scan, line);
-    } else if (severity >= CG_LINE_ERROR || stops_the_job(&scan->window, line, severity)) {
-        cg_line next;
-        record(search, scan, message_of(&scan->window, line, &next), severity);
+    cg_line other;
+    if (is_about_gpu(&scan->window, line, severity)) {
+        if (severity >= CG_LINE_ERROR || stops_the_job(&scan->window, line, severity))
+            record(search, scan, message_of(&scan->window, line, &other), severity, NULL);
+    } else if (cg_is_vague_error(line) && !cg_is_host_error(line) &&
+               find_complaint_before(scan, line, &other)) {
+        record(search, scan, &other, severity, NULL);
+    } else if (severity == CG_LINE_EXCEPTION && !scan->hits->other_error.text) {
+        scan->hits->other_error = quote_whole(scan, line);
     }
 }
 
