@@ -48,6 +48,8 @@ def start_of(text):
         f"could not map the GPU's ring\n{TRACEBACK}    start()\nRuntimeError: status 3",
         "Error: the model did not load\n\nCaused by:\n    0: layer 3\n    1: the CUDA pool is shut",
         "NvAPI_GPU_GetThermalSettings(): NVAPI_NVIDIA_DEVICE_NOT_FOUND",
+        "Faulting module name: nvoglv64.dll, version: 31.0",
+        TRACEBACK + "    program.launch_kernel(data)\nRuntimeError: the graph cannot be built",
         "vkQueueSubmit returned VK_ERROR_DEVICE_LOST",
         "RuntimeError: the RTX 5090 is unknown to this release",
         "WARNING: the CUDA back end failed to start, falling back to CPU\nstep 1 loss 2.0",
@@ -164,6 +166,7 @@ def test_a_common_wording_gives_a_likely_cause(line, cause):
         "nvmlDeviceGetFanSpeed(): Not Supported\nStatus: Running",
         "PerformanceWarning: The device where the array resides (0) is different from the current "
         "device (1). Peer access has been activated automatically.",
+        "WARN indexer exited with status code -1073741515",
         "[GPU 0] ERROR: the dataset is empty",
         "flash attention is not available\n" + TRACEBACK + "ZeroDivisionError: division by zero",
     ],

@@ -22,7 +22,9 @@ static cg_pattern gpu_words = {
     "(?-i:[a-z-]*gpu[a-z-]*\\d[\\w-]*))"
     ")" SKIP "| (?<![a-z]) (cuda(?!guard:\\ (?!error)) | nccl"
     "  | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
-    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer|api|cuda|cuvid)"
+    "  | "
+    "nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer|api|cuda|cuvid|lddmkm|"
+    "oglv)"
     "  | tensorrt | py(cuda|nvml) | lib(cuda|cudnn|cublas|nccl|nvidia) | geforce | fatbin | opencl"
     "  | (graphics|video)\\ (card|memory|driver) | sage_?att(n|ention) | tensor\\ cores?"
     "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
@@ -43,7 +45,7 @@ static cg_pattern gpu_frame = {"[/\\\\] (torch[/\\\\]cuda | numba[/\\\\]cuda | "
 
 static cg_pattern gpu_call = {
     "\\b (torch\\.cuda | _C\\._cuda_\\w+ | \\w*_cuda | cuda | cudnn | pynvml) (\\.\\w+)+ \\( "
-    "| _C\\._cuda_\\w+\\( | ^assert\\ [^,]* (\\.is_cuda | cuda\\.is_available)"};
+    "| (_C\\._cuda_\\w+ | launch_kernel) \\( | ^assert\\ [^,]* (\\.is_cuda | cuda\\.is_available)"};
 
 static cg_pattern gpu_binary = {
     "\\b (lib(cu(da|dart|dnn|blas|fft|solver|sparse)|nccl|nv(idia|infer|rtc))[\\w-]*\\.so"
@@ -101,9 +103,10 @@ static cg_pattern info_level = {
     "(?-i: \\b(INFO|DEBUG|TRACE|NOTE)\\b | \\[[IDV][\\]\\ :] | \\bI\\d{4}\\  | (^|:\\ )I\\ )"
     "| \\[(info|debug)\\] | level=(info|debug) | ^(note|hint|tip):"};
 
-static cg_pattern complaint = {
-    "\\b (failed | failure | crashed | aborted | unable\\ to | could\\ ?n[o']t | can\\ ?no?'?t"
-    "| stopped\\ responding | (?<!_)error) \\b | (?-i:" FAILED_STATUS ")"};
+static cg_pattern complaint = {"\\b (failed | failure | faulting | crashed | aborted | unable\\ to "
+                               "| could\\ ?n[o']t | can\\ ?no?'?t"
+                               "| stopped\\ responding | (?<!_)error) \\b | (?-i:" FAILED_STATUS
+                               ")"};
 
 static cg_pattern lack = {
     "\\b (not\\ (found|available|supported|detected|enabled|installed) | unavailable | unsupported"
