@@ -167,6 +167,13 @@ def test_a_common_wording_gives_a_likely_cause(line, cause):
         "PerformanceWarning: The device where the array resides (0) is different from the current "
         "device (1). Peer access has been activated automatically.",
         "WARN indexer exited with status code -1073741515",
+        "Using GPU 0\nRegistered handlers for SIGSEGV, SIGABRT\nstep 1 loss 2.0",
+        "Using GPU 0\nAborted by the user",
+        "INFO comparing the error on the GPU with the result using CPU\nstep 1",
+        "If CUDA failed to start, try using the CPU\nstep 1 loss 2.0",
+        "epoch 9 loss 0.1\nCUDA not available",
+        "NV_ERR_NO_MEMORY = 0x51",
+        TRACEBACK + "    with torch.cuda.amp.autocast(): y = net(x)\nRuntimeError: shapes differ",
         "[GPU 0] ERROR: the dataset is empty",
         "flash attention is not available\n" + TRACEBACK + "ZeroDivisionError: division by zero",
     ],

@@ -9,7 +9,8 @@
 #define FAILED_STATUS                                                               \
     "\\b (NV(API|ML|JPEG|RTC)?_(\\w+_)?(ERR|ERROR|FAILED|NOT_FOUND) | OPTIX_ERROR_" \
     "| VK_ERROR_(DEVICE_LOST|OUT_OF_DEVICE) | DXGI_ERROR_DEVICE_"                   \
-    "| CL_(OUT_OF_RESOURCES|MEM_OBJECT_ALLOC|BUILD_PROGRAM_FAILURE|DEVICE_NOT_)) \\w* (?![\\w\"])"
+    "| CL_(OUT_OF_RESOURCES|MEM_OBJECT_ALLOC|BUILD_PROGRAM_FAILURE|DEVICE_NOT_))"   \
+    "\\w* (?![\\w\"] | \\ *=)"
 
 static cg_pattern gpu_words = {
     "(?<!\\S) \\S*[/\\\\] (\\w+\\.cuh?\\b | \\S*(cuda|cutlass)\\S*\\.(c|cc|cpp|h|hpp)\\b | "
@@ -22,9 +23,8 @@ static cg_pattern gpu_words = {
     "(?-i:[a-z-]*gpu[a-z-]*\\d[\\w-]*))"
     ")" SKIP "| (?<![a-z]) (cuda(?!guard:\\ (?!error)) | nccl"
     "  | cu(blas|dnn|fft|sparse|solver|rand|tlass|pti|file|tensor|bin|vid)"
-    "  | "
-    "nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer|api|cuda|cuvid|lddmkm|"
-    "oglv)"
+    "  | nv(idia|ml|rtc|cc|enc|dec|link|jpeg|rm|shmem|jitlink|switch|vm|infer)"
+    "  | nv(api|cuda|cuvid|lddmkm|oglv)"
     "  | tensorrt | py(cuda|nvml) | lib(cuda|cudnn|cublas|nccl|nvidia) | geforce | fatbin | opencl"
     "  | (graphics|video)\\ (card|memory|driver) | sage_?att(n|ention) | tensor\\ cores?"
     "  | flash[-_\\ ]?(attn|attention|infer) | xformers | bitsandbytes | ptxas | optix | "
@@ -44,23 +44,26 @@ static cg_pattern gpu_frame = {"[/\\\\] (torch[/\\\\]cuda | numba[/\\\\]cuda | "
                                "transformer_engine) [/\\\\.]"};
 
 static cg_pattern gpu_call = {
-    "\\b (torch\\.cuda | _C\\._cuda_\\w+ | \\w*_cuda | cuda | cudnn | pynvml) (\\.\\w+)+ \\( "
-    "| (_C\\._cuda_\\w+ | launch_kernel) \\( | ^assert\\ [^,]* (\\.is_cuda | cuda\\.is_available)"};
+    "\\b (\\w*_cuda | cuda | cudnn | pynvml) (?!\\.amp\\.) (\\.\\w+)+ \\("
+    "| (_C\\._cuda_\\w+ | launch_kernel) \\( | ^assert\\ [^,]* \\.is_cuda"};
 
 static cg_pattern gpu_binary = {
     "\\b (lib(cu(da|dart|dnn|blas|fft|solver|sparse)|nccl|nv(idia|infer|rtc))[\\w-]*\\.so"
     "| (nvcuda|cudnn|cublas)\\w*\\.dll)"};
 
 static cg_pattern crash = {
-    "segmentation\\ (fault|violation) | \\bSIG(SEGV|ABRT|FPE)\\b | ^aborted\\b | "
-    "\\bcore\\ dumped | fatal\\ python\\ error:\\ aborted | access\\ violation | 0xc0000005"};
+    "^ (?! .* handler) .* (segmentation\\ (fault|violation) | \\bcore\\ dumped | access\\ violation"
+    "  | \\b (received|caught|signal|by|with) \\W+ SIG(SEGV|ABRT|FPE)\\b | 0xc0000005)"
+    "| ^aborted$ | fatal\\ python\\ error:\\ aborted"};
 
 /* Their type does not say what went wrong, unlike that of a KeyError or a TypeError. */
 static cg_pattern vague_error = {
     "(?-i: (?<![\\w.]) (RuntimeError|AssertionError|SystemError|OSError|Exception) (: | $))"};
 
 static cg_pattern turns_to_cpu = {
-    "^ (?= .* \\b (fail(ed|ure) | error | unable\\ to\\ (init|use|load|create|start)\\w*"
+    "^ (?! .* \\b(if|try)\\b) (?= .* \\b (failed | failure | error\\ "
+    "(occurred|while|during|loading)"
+    "  | unable\\ to\\ (init|use|load|create|start)\\w*"
     "  | (requested|specified|selected|(?<!not\\ )detected)\\b .{0,40} \\bbut) \\b)"
     ".* ((fall(s|ing)?\\ ?back|fell\\ back|(default|switch|revert)(ing|ed)) \\ (to|on) "
     "  | using | running\\ on) \\ (the\\ )? \\W?cpu\\b"

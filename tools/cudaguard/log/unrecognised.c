@@ -117,13 +117,15 @@ static const cg_rule *rule_for(const cg_line *line) {
 }
 
 /* A line with no level is an error only if the job stops there. A log may end anywhere, so after a
- * mere lack, it must end at once and the lack must be a known one. */
+ * mere lack, it must end at once, before any work, and the lack must be a known one. */
 static bool stops_the_job(const cg_window *window, const cg_line *line, cg_line_severity severity) {
     cg_next_event next = cg_event_after(window, line);
     if (next != CG_LOG_ENDS)
         return next == CG_JOB_EXITS;
+    cg_line before;
     return severity == CG_LINE_COMPLAINT ||
-           (line->next >= window->raw_length && rule_for(line) != &unknown_error);
+           (line->next >= window->raw_length && rule_for(line) != &unknown_error &&
+            !(cg_read_line_before(window, line->start, &before) && cg_shows_progress(&before)));
 }
 
 /* A message often ends with its own advice, which the quote may have cut off. */
