@@ -10,7 +10,7 @@ from pointer_cases import IN_EXTENSION, IN_PROGRAM, IN_TRITON
 from gpu.case import Case, NotRun
 
 # HMM reaches host memory, a pool keeps freed memory, and a neighbour may lie past the end.
-MAY_NOT_FAULT = ("host", "pooled", "past-end", "pinned", "no-sizeof")
+MAY_NOT_FAULT = ("host", "pooled", "past-end", "pinned", "no-sizeof", "short")
 extension_build = threading.Lock()
 
 

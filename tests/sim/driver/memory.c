@@ -34,11 +34,11 @@ static block *block_at(const void *address) {
 }
 
 bool sim_is_accessible(const void *address, size_t size) {
-    /* Mapped ranges may lie end to end. */
+    /* Mapped ranges may lie end to end. Other blocks do so only by chance, which must not count. */
     const char *end = (const char *)address + size;
     for (const block *one; (one = block_at(address)); address = one->start + one->size)
-        if (end <= one->start + one->size)
-            return true;
+        if (end <= one->start + one->size || one->kind != MAPPED)
+            return end <= one->start + one->size;
     return size == 0;
 }
 
