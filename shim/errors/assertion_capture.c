@@ -32,6 +32,8 @@ static void end_line(void) {
         first = parsed;
     else if (cg_same_assertion(&first, &parsed))
         first.threads++;
+    else
+        first.has_others = true;
     last_output = cg_now();
 }
 

@@ -153,10 +153,22 @@ static void find_lost_contexts(const cg_failure *failure, cg_lost_contexts *lost
     }
 }
 
+/* The driver prints every context's assertions to one stream, and does not say whose each is. */
+static bool may_be_anothers_assertion(const cg_failure *failure, const cg_lost_contexts *lost) {
+    for (size_t i = 0; failure->facts.assertion.has_others && i < CG_MAX_CONTEXTS; i++) {
+        const cg_context *one = &cg_contexts[i];
+        if (one != failure->context && one->handle && (lost->has[i] || one->fault))
+            return true;
+    }
+    return false;
+}
+
 cg_finding *cg_blame(cg_failure *failure) {
     failure->facts.command = command_of_job(failure);
     cg_lost_contexts lost = {failure->context};
     find_lost_contexts(failure, &lost);
+    if (may_be_anothers_assertion(failure, &lost))
+        failure->facts.assertion = (cg_assertion){0};
     cg_suspect_list *all = cg_find_suspects(&failure->facts, &lost, &failure->finding->arena);
     if (!all)
         return blame_no_launch(failure);

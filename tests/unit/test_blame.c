@@ -6,6 +6,8 @@
 #define UPDATE "_Z6updatei"
 #define CHECK "_Z5checki"
 
+static bool other_assertions_follow;
+
 /* The fault surfaces in a wait on the current GPU. `function` is where an assertion failed. */
 static void expect_blame(int code, const char *function, cg_certainty certainty, int line,
                          size_t suspects) {
@@ -14,7 +16,8 @@ static void expect_blame(int code, const char *function, cg_certainty certainty,
     cg_call wait = call_of(CG_ROLE_WAIT_DEVICE, NULL);
     cg_failure *failure = cg_collect_facts(&wait, code, cg_empty_backtrace());
     if (function) {
-        failure->facts.assertion = (cg_assertion){"k.cu", "", "n < 10", 5, 1};
+        failure->facts.assertion =
+            (cg_assertion){"k.cu", "", "n < 10", 5, 1, other_assertions_follow};
         snprintf(failure->facts.assertion.function, sizeof failure->facts.assertion.function, "%s",
                  function);
     }
@@ -58,6 +61,20 @@ TEST(an_assertion_picks_the_kernel_that_it_names) {
     expect_blame(CUDA_ERROR_ASSERT, "void update(int)", CG_EXACT, 1, 0);
 }
 
+TEST(an_assertion_that_may_be_another_gpus_picks_nothing) {
+    current_gpu = 1;
+    queue_work(NULL, UPDATE, 3);
+    fault_of_gpu[1] = CUDA_ERROR_ASSERT;
+    cg_primary_context(1)->fault = CUDA_ERROR_ASSERT;
+    synchronize(NULL);
+    current_gpu = 0;
+    queue_work(STREAM_A, UPDATE, 1);
+    queue_work(STREAM_A, CHECK, 2);
+    other_assertions_follow = true;
+    expect_blame(CUDA_ERROR_ASSERT, "void update(int)", CG_LIKELY, 2, 2);
+    other_assertions_follow = false;
+}
+
 TEST(an_assertion_in_a_helper_does_not_pick_a_kernel_of_the_same_name) {
     queue_work(STREAM_A, UPDATE, 1);
     queue_work(STREAM_A, CHECK, 2);
@@ -92,6 +109,7 @@ RUN_TESTS(T_AFRESH(with_nothing_pending_a_fault_is_only_noticed),
           T_AFRESH(two_pending_launches_are_both_suspects),
           T_AFRESH(one_line_on_two_streams_is_one_suspect),
           T_AFRESH(an_assertion_picks_the_kernel_that_it_names),
+          T_AFRESH(an_assertion_that_may_be_another_gpus_picks_nothing),
           T_AFRESH(an_assertion_in_a_helper_does_not_pick_a_kernel_of_the_same_name),
           T_AFRESH(a_copy_is_a_suspect_for_an_illegal_address_but_not_for_an_assertion),
           T_AFRESH(a_launch_with_no_record_prevents_an_exact_answer),

@@ -11,6 +11,7 @@ typedef struct {
     char expression[512];
     int line;
     uint64_t threads; /* how many threads failed it; 0 if there is no assertion */
+    bool has_others;  /* a different assertion was printed after it */
 } cg_assertion;
 
 /* Reads "FILE:LINE: FUNCTION: block: [x,y,z], thread: [x,y,z] Assertion `EXPR` failed.",
