@@ -4,11 +4,16 @@ include(cuda_headers.cmake)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 generate_error_names(${cuda_headers} ${generated}/core/diagnose/error_names.def)
 
+# Writes a file's bytes and a final zero, as the initializer of a C array.
+function(embed_text source output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  file(GENERATE OUTPUT ${output} CONTENT "${bytes}0\n")
+endfunction()
+
 # The Python that looks at a faulting thread's frames is built in, as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/pytorch/model_frames.py)
-file(READ core/pytorch/model_frames.py script HEX)
-string(REGEX REPLACE "(..)" "0x\\1," script "${script}")
-file(GENERATE OUTPUT ${generated}/core/pytorch/model_frames.inc CONTENT "${script}0\n")
+embed_text(core/pytorch/model_frames.py ${generated}/core/pytorch/model_frames.inc)
 
 # What the command and the unit tests share with the shim.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*/*.c)

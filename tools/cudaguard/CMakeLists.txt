@@ -1,8 +1,5 @@
 # The Python side of `doctor` is built into the command, as a string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS machine/ask_python.py)
-file(READ machine/ask_python.py script HEX)
-string(REGEX REPLACE "(..)" "0x\\1," script "${script}")
-file(GENERATE OUTPUT ask_python.inc CONTENT "${script}0\n")
+embed_text(machine/ask_python.py ask_python.inc)
 
 # All but main(), so that the fuzzers can link it too.
 file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/diagnose/pointer_text.h"
 #include "core/report/names.h"
@@ -37,16 +36,7 @@ static double real_argument(const cg_argument *argument) {
     double wide;
     memcpy(&narrow, &argument->bits, sizeof narrow);
     memcpy(&wide, &argument->bits, sizeof wide);
-    if (argument->size == sizeof wide)
-        return wide;
-    /* The shortest decimal that a float stands for. */
-    cg_short_text digits;
-    for (int precision = 1; precision <= 9; precision++) {
-        snprintf(digits.text, sizeof digits.text, "%.*g", precision, (double)narrow);
-        if (strtof(digits.text, NULL) == narrow)
-            break;
-    }
-    return strtod(digits.text, NULL);
+    return argument->size == sizeof wide ? wide : cg_shortest_decimal(narrow);
 }
 
 /* The bits of an ordinary integer make a float that is tiny, or no number. */

@@ -1,6 +1,5 @@
 #include "core/pytorch/bad_values.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,16 +8,8 @@
 #include "core/pytorch/assertions.h"
 #include "core/pytorch/index_advice.h"
 
-/* Rounds to the fewest digits that identify the value in its own type, so that the float 0.1 is not
- * shown as 0.10000000149, nor 1.0000001 as 1. */
 static double rounded(const cg_values *values, cg_value value) {
-    for (int digits = 4; digits <= FLT_DECIMAL_DIG && !values->is_double; digits++) {
-        char text[32];
-        snprintf(text, sizeof text, "%.*g", digits, (double)value);
-        if (strtof(text, NULL) == value)
-            return strtod(text, NULL);
-    }
-    return (double)value;
+    return values->is_double ? (double)value : cg_shortest_decimal((float)value);
 }
 
 static cg_short_text text_of(const cg_values *values, cg_value value) {

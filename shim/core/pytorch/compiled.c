@@ -47,7 +47,7 @@ static const char *original_name(cg_arena *arena, const char *function) {
 static char *read_node_names(cg_arena *arena, const cg_stack *stack, const cg_frame *user,
                              cg_source *generated) {
     for (const cg_frame *frame = stack->frames; frame + 1 < user; frame++) {
-        if (!cg_equal(frame->function, "call") && !cg_starts_with(frame->function, "partition_"))
+        if (!cg_is_generated_call(frame))
             continue;
         *generated = cg_read_source(arena, frame->file);
         for (int line = frame->line; line > frame->line - MAX_LINES_TO_COMMENT; line--) {

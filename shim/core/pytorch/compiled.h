@@ -4,6 +4,11 @@
 
 #include "core/stack/candidates.h"
 
+/* Whether the function is named as those are that Inductor generates to launch its kernels. */
+static inline bool cg_is_generated_call(const cg_frame *frame) {
+    return cg_equal(frame->function, "call") || cg_starts_with(frame->function, "partition_");
+}
+
 /* Whether `user`, which may be NULL or a frame of another stack, is such a frame. */
 bool cg_runs_compiled_graph(const cg_stack *stack, const cg_frame *user);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/pytorch/assertions.h"
+#include "core/pytorch/compiled.h"
 #include "core/stack/source.h"
 
 #define MAX_LINES_TO_SIGNATURE 12
@@ -187,8 +188,7 @@ void cg_find_compiled_checks(const char *kernel, const cg_stack *python,
     cg_arena scratch = {0};
     kernel_source generated = {&scratch};
     for (size_t i = 0; i < python->count && !generated.source.count; i++)
-        if (cg_equal(python->frames[i].function, "call") ||
-            cg_starts_with(python->frames[i].function, "partition_"))
+        if (cg_is_generated_call(&python->frames[i]))
             generated.source = cg_read_source(&scratch, python->frames[i].file);
     checks->count = 0;
     for (int line = find_kernel(&generated, kernel) ? generated.first_line + 1 : 0;

@@ -1,5 +1,6 @@
 #include "core/report/finding.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 const char *const cg_severity_names[2] = {"error", "note"};
@@ -132,6 +133,16 @@ cg_short_text cg_size(uint64_t bytes) {
     snprintf(size.text, sizeof size.text, "%u.%02u %s", hundredths / 100, hundredths % 100,
              units[unit]);
     return size;
+}
+
+double cg_shortest_decimal(float value) {
+    for (int digits = 4; digits <= FLT_DECIMAL_DIG; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, (double)value);
+        if (strtof(text, NULL) == value)
+            return strtod(text, NULL);
+    }
+    return (double)value;
 }
 
 cg_short_text cg_real_text(double value) {

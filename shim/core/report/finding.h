@@ -167,5 +167,9 @@ typedef struct {
 } cg_short_text;
 cg_short_text cg_size(uint64_t bytes);
 
+/* Rounds to the fewest digits that identify the float, so that 0.1f is not shown as 0.10000000149,
+ * nor 1.0000001f as 1. */
+double cg_shortest_decimal(float value);
+
 /* A finite number, in the fewest digits that read back the same, and with a point in any locale. */
 cg_short_text cg_real_text(double value);
